@@ -1,0 +1,47 @@
+"""Reading text as people save it, and writing so that a crash loses nothing."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from nbcrew.errors import InputError
+
+
+def decode(raw: bytes, name: str) -> tuple[str, str]:
+    """The text of a file called `name`, without any byte-order mark, and its encoding."""
+    from charset_normalizer import from_bytes
+
+    # Left to choose among every code page, it misreads short Western texts.
+    match = from_bytes(
+        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
+
+
+def read_text(path: Path) -> str:
+    """A text file's content, with `\\n` line ends."""
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    return decode(raw, str(path))[0].replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """Replace `path` in one step. A file that exists keeps its mode; a new one gets `mode`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.", suffix=".tmp")
+    draft = Path(name)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        else:
+            draft.chmod(mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
