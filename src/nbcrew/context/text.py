@@ -1,0 +1,96 @@
+"""Text made short, and made the same on every run so that replay finds it."""
+
+import re
+from collections.abc import Iterable
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_TEMP = r"(?:/tmp|(?:/private)?/var/folders/[\w/+-]{1,80}?/T|\\Temp)[/\\]"
+_ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}(?:\r?\n[A-Za-z0-9+/]{60,})*={0,2}")
+
+# Each rule is tried only on text that holds its cue, since most text holds none.
+_UNSTEADY = [
+    (cue, re.compile(pattern), replacement)
+    for cue, pattern, replacement in [
+        ("0x", r" at 0x[0-9a-fA-F]{6,}", ""),
+        (
+            "Date:",
+            r"Date: +(?:\w{3}, \d\d \w{3} \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d(?= +\w))",
+            "Date: -",
+        ),
+        ("Date: -", r"(?m)(^|   )Time: +\d\d:\d\d:\d\d", r"\1Time: -"),
+        ("Wall time:", r"(?m)^(CPU times|Wall time): .*", r"\1: -"),
+        ("<", r" ?\[[\d:]+<[\d:?]+, +[\d.?]+ ?\w*/\w+[^\]\n]{0,200}\]", ""),
+        ("In", r"\b(Cell|Input) In ?\[\d+\]", "Cell"),
+        ("<ipython-", r"<ipython-input-\d+-\w+>", "<cell>"),
+        ("ipykernel_", rf"(?:{_TEMP})?ipykernel_\d+[/\\]\d+\.py", "<cell>"),
+        ("tmp", rf"{_TEMP}tmp[a-z0-9_]{{8}}", "<temp>"),
+    ]
+]
+
+
+def plain(text: str) -> str:
+    """What a terminal would leave on screen: no colours, and a progress bar's last state."""
+    text = _ANSI.sub("", text)
+    if "\r" not in text:
+        return text
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+
+
+def steady(text: str) -> str:
+    """Without the clocks, addresses, temporary paths and encoded blobs that vary between runs."""
+    text = _ENCODED.sub(_unless_readable, plain(text))
+    for cue, pattern, replacement in _UNSTEADY:
+        if cue in text:
+            text = pattern.sub(replacement, text)
+    return text
+
+
+def _unless_readable(match: re.Match[str]) -> str:
+    run = match[0]
+    # Gene sequences, digests and long numbers use one case or none.
+    is_base64 = len(run) >= 200 and run != run.lower() and run != run.upper()
+    return "[base64 left out]" if is_base64 else run
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters: the head and the tail, with a note of what lies between."""
+    if len(text) <= limit:
+        return text
+    note = "\n[… {:,} characters left out …]\n"
+    room = limit - len(note.format(len(text)))
+    if room < 2:
+        return text[: max(limit, 0)]
+    head = room * 2 // 3
+    return text[:head] + note.format(len(text) - room) + text[head - room :]
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = re.sub(r"\s*\n\s*", " ", text[: limit * 4])
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def fitting(items: Iterable[str], budget: int) -> list[str]:
+    """The first items that fit in `budget` bytes, separators included. The rest aren't made."""
+    kept = []
+    for item in items:
+        if (budget := budget - size(item) - 2) < 0:
+            break
+        kept.append(item)
+    return kept
+
+
+def listing(items: Iterable[str], total: int, budget: int, separator: str = ", ") -> str:
+    """As many of `total` items as fit, and how many didn't."""
+    kept = fitting(items, budget)
+    if len(kept) < total:
+        kept.append(f"… {total - len(kept):,} more")
+    return separator.join(kept)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
