@@ -19,7 +19,7 @@ _HOMES = {
     "register": "definitions",
     "review": "api.review",
     "task": "api.task",
-    "tool": "tools",
+    "tool": "api.tool",
 }
 __all__ = [name for name in _HOMES if name != "load_ipython_extension"]
 

@@ -1,0 +1,1 @@
+"""The loop, delegation, limits and approvals. It emits events, and knows nothing of HTML."""

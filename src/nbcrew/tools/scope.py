@@ -10,7 +10,7 @@ from nbcrew.events import Finding, Share
 
 if TYPE_CHECKING:
     from nbcrew.context import Notebook
-    from nbcrew.definitions import Catalog
+    from nbcrew.definitions import Agent, Catalog, Skill
     from nbcrew.host import Host
     from nbcrew.store import Store
     from nbcrew.worker import Worker
@@ -47,6 +47,9 @@ class Scope(Protocol):
     def only_paths(self) -> Sequence[Path] | None:
         """Under `--only`, the files that the user named; otherwise None."""
 
+    @property
+    def skills(self) -> Sequence[Skill]: ...
+
     async def worker(self) -> Worker:
         """This run's worker, once it is confined or the user has accepted that it isn't."""
 
@@ -80,6 +83,9 @@ class Scope(Protocol):
         tools: Sequence[str] | None,
     ) -> str:
         """Start a child, and return its id."""
+
+    async def consult(self, agent: Agent, task: str, variables: Mapping[str, object]) -> str:
+        """The memo of a child that the user's own code defined."""
 
     async def wait_for(self, runs: Sequence[str] | None) -> str:
         """The endings and memos of those children, or of all not yet collected."""

@@ -1,0 +1,165 @@
+"""From a call to a running tree: all that must be done on the user's thread, before a request."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from nbcrew.api.continuing import Turns
+from nbcrew.api.handing import Body, Named, hand, hand_cells
+from nbcrew.api.run import Run
+from nbcrew.definitions import Agent, Catalog, load_catalog
+from nbcrew.display import open_view
+from nbcrew.errors import InputError, did_you_mean
+from nbcrew.events import Answer
+from nbcrew.host import Host, current_host
+from nbcrew.runtime.job import Ended, Handed, Job
+from nbcrew.runtime.loop import converse
+from nbcrew.runtime.options import PERMISSIONS, Options
+from nbcrew.runtime.thread import Past
+from nbcrew.runtime.tree import Tree
+
+Work = Callable[[Job], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What the user asked for."""
+
+    agents: Sequence[str | Agent]
+    task: str
+    context: Sequence[Named | Callable[[], Named]] = ()
+    options: Options = field(default_factory=Options)
+    body: Body | None = None
+    host: Host = field(default_factory=current_host)
+    described: bool = False  # the agent's instructions already describe the variables
+
+
+def launch(call: Call) -> Run:
+    """Start the run. Bad input raises here, before anything is shown or sent."""
+    tree, agents, handed = prepare(call)
+    if len(agents) > 1:
+        if call.options.continue_:
+            raise InputError("--continue goes on with one agent. Name only one.")
+        crew = Agent("crew", title=", ".join(agent.title or agent.name for agent in agents))
+        work = partial(_side_by_side, agents=agents)
+        return start(Job(tree, crew, call.task, handed), work, partial(_afresh, call))
+
+    agent, past = agents[0], None
+    turns = Turns(tree, agent.name, call.task)
+    if earlier := turns.earlier_run():
+        if isinstance(call.options.continue_, Run):
+            call.options.continue_._join()
+        past = Past.load(tree.store, earlier)
+        agent = past.agent
+        if past.share != "schema" and tree.share == "schema":
+            raise InputError("That conversation holds values. Leave out --continue or --share.")
+        # What was kept from a conversation stays kept from it.
+        narrowed = replace(call.options, share=past.share, only=call.options.only or past.only)
+        if (narrowed.share, narrowed.only) != (tree.share, call.options.only):
+            body = call.body and Body(call.body.source)
+            tree, _, handed = prepare(replace(call, options=narrowed, body=body))
+    job = Job(tree, agent, call.task, handed)
+    if not call.options.dry_run:
+        turns.note(job.id)
+    return start(job, partial(converse, past=past), partial(_afresh, call))
+
+
+def prepare(call: Call) -> tuple[Tree, list[Agent], Handed]:
+    host, options = call.host, call.options
+    catalog = load_catalog(host.folder)
+    agents = [each if isinstance(each, Agent) else catalog.agent(each) for each in call.agents]
+    _check_names(catalog, agents, options)
+    ran = host.run_cell(call.body.source) if call.body and call.body.run else None
+    tree = Tree(host, catalog, options)
+    # After `--run`, since the cell may make or replace what is named.
+    context = [each() if callable(each) else each for each in call.context]
+    tree.look_at(host.variables() | {each.name: each.value for each in context})
+    handed = hand(tree, context)
+    hand_cells(tree, handed, ran, call.body)
+    if call.described:
+        handed.pieces = {k: v for k, v in handed.pieces.items() if k not in handed.variables}
+    return tree, agents, handed
+
+
+def start(job: Job, work: Work, again: Callable[[], object], shown: bool = True) -> Run:
+    """Show a root run and set it going. `again` is what "run again, fresh" does."""
+    tree, options = job.tree, job.tree.options
+    if job.handed.variables and tree.share == "values" and not options.dry_run:
+        from nbcrew.worker import Parcel
+
+        tree.parcel = Parcel(job.handed.variables)
+    for notice in tree.catalog.notices:
+        job.notice(notice, "warning")
+    if options.cells:
+        job.notice(f"The notebook was read from {tree.notebook.source}.")
+    if shown:
+        detail: Any = options.trace or tree.catalog.settings.trace or "full"
+        view = open_view(tree.trace, tree.host, _Controls(job, again), detail)
+        tree.listeners.append(view.update)
+        tree.on_close.append(view.close)
+        tree.desk.has_buttons = view.takes_answers
+    # Set before the run starts, so that a quick first call to the kernel isn't turned away.
+    tree.desk.main_thread_waits = not tree.in_background
+    return Run(job.start(work))
+
+
+def _afresh(call: Call) -> None:
+    launch(replace(call, options=replace(call.options, fresh=True, bg=True)))
+
+
+def _check_names(catalog: Catalog, agents: list[Agent], options: Options) -> None:
+    catalog.expand_tools(options.tools or ())
+    # Any other word may be the name of an MCP tool, which is known only once connected.
+    if not any(agent.mcp_servers for agent in (*agents, *catalog.agents.values())):
+        for word in set(options.allow) - set(PERMISSIONS):
+            close = did_you_mean(word, PERMISSIONS)
+            raise InputError(f"Can't allow {word!r}.{close} Use {', '.join(PERMISSIONS)}.")
+
+
+async def _side_by_side(job: Job, agents: list[Agent]) -> str:
+    children = [Job(job.tree, each, job.task, job.handed, job).start(converse) for each in agents]
+    await job.wait_for(children)
+    text = job.gather_memos(children)
+    for child in children:
+        if child.state.status != "done":
+            raise Ended(child.state.status, f"{child.agent.name}: {child.state.reason}", text)
+    return text
+
+
+class _Controls:
+    """What the card's buttons do."""
+
+    def __init__(self, job: Job, again: Callable[[], object]) -> None:
+        self._job, self._tree, self._again = job, job.tree, again
+
+    def stop(self, run_id: str) -> None:
+        if job := self._tree.jobs.get(run_id):
+            job.stop()
+
+    def steer(self, run_id: str, text: str) -> None:
+        if job := self._tree.jobs.get(run_id):
+            job.steer(text)
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        self._tree.desk.answer(question_id, answer)
+
+    def insert(self, source: str) -> None:
+        self._tree.host.insert_cells([source])
+
+    def follow_up(self, text: str) -> None:
+        job = self._job
+        # Only what narrows carries over: a click grants nothing that the first cell did.
+        kept = {name: getattr(self._tree.options, name) for name in ("model", "only", "share")}
+        if job.state.model:
+            context = [Named(*item) for item in job.handed.variables.items()]
+            options = Options(**kept, tools=self._tree.options.tools, bg=True, continue_=job.id)
+            launch(Call([job.agent], text, context, options, host=self._tree.host, described=True))
+        else:
+            memo = [Named("memo", Run(job))]
+            launch(Call(["lead"], text, memo, Options(**kept, bg=True), host=self._tree.host))
+
+    def rerun_fresh(self) -> None:
+        self._again()

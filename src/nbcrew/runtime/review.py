@@ -1,0 +1,61 @@
+"""The full review, in a fixed order, so that it asks no planning of a small model."""
+
+import asyncio
+from collections.abc import Sequence
+
+from nbcrew.audit import audit_notebook
+from nbcrew.audit.live import candidates
+from nbcrew.definitions import Agent
+from nbcrew.errors import ToolError
+from nbcrew.events import Found, Output
+from nbcrew.runtime.briefing import prompt
+from nbcrew.runtime.job import Ended, Handed, Job
+from nbcrew.runtime.loop import converse
+from nbcrew.tools.review import check_live, listed
+
+REVIEWERS = ("researcher", "statistician", "fact_checker")
+
+
+async def review(job: Job, agents: Sequence[Agent]) -> str:
+    """`agents` are the REVIEWERS, or none for the audit alone."""
+    audited = await _audit(job)
+    if not agents:
+        count = len(job.state.findings)
+        return f"The audit has {count or 'no'} finding{'' if count == 1 else 's'}."
+
+    def begin(agent: Agent, role: str, handed: Handed) -> Job:
+        return Job(job.tree, agent, prompt(f"review_{role}"), handed, job).start(converse)
+
+    first = [begin(a, role, job.handed) for a, role in zip(agents[:2], REVIEWERS, strict=False)]
+    await job.wait_for(first)
+    if all(each.state.status != "done" for each in first):
+        raise Ended(first[0].state.status, f"{first[0].agent.name}: {first[0].state.reason}")
+    memos = job.handed.memos | {each.handle: each for each in first}
+    pieces = job.handed.pieces | {"the audit": Output(audited)}
+    checker = begin(agents[2], REVIEWERS[2], Handed(pieces, job.handed.variables, memos))
+    await job.wait_for([checker])
+    job.numbers = checker.numbers
+    for each in (checker, *first):
+        if each.state.status != "done":
+            reason = f"The review is incomplete. {each.agent.name}: {each.state.reason}"
+            raise Ended(each.state.status, reason, checker.state.text)
+    return checker.state.text
+
+
+async def _audit(job: Job) -> str:
+    """Put the audit's findings on the card, and return what a model may be told of them."""
+    tree = job.tree
+    findings = await asyncio.to_thread(audit_notebook, tree.notebook)
+    names = None if tree.setup else candidates(job.bench.variables)
+    try:
+        if names != []:
+            job.report("Checking the data and the fitted models")
+            findings += await check_live(await job.bench.worker(), job.limit("code_timeout"), names)
+    except ToolError as error:
+        job.notice(f"The data and the fitted models were not checked. {error}", "warning")
+    job.bench.release(keep=False)
+    for finding in findings:
+        tree.emit(Found(job.id, tree.masked(finding)))
+    if tree.share == "schema":  # a message may quote a value
+        return "\n".join(f"- {each.severity}, {each.kind}, cell #{each.cell}" for each in findings)
+    return listed(findings)

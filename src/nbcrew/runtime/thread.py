@@ -1,0 +1,136 @@
+"""A run's conversation: the one gate that all text passes on its way to a model."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from nbcrew.audit.numbers import Evidence
+from nbcrew.context import clip
+from nbcrew.definitions import Agent
+from nbcrew.errors import InputError
+from nbcrew.events import Image, Share
+from nbcrew.models import Message
+from nbcrew.runtime.job import Job
+from nbcrew.store import Store
+
+COMPACTED = 300  # characters left of an old tool output when the context is full
+RUN_ID = re.compile(r"[0-9a-f]{10}")
+
+_unstored: dict[str, dict[str, Any]] = {}  # threads that the disk refused
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Past:
+    """An ended run, as much of it as continuing needs."""
+
+    run: str
+    agent: Agent
+    share: Share
+    only: bool
+    messages: list[Message] = field(default_factory=list)
+    shown: list[tuple[str, str, list[str]]] = field(default_factory=list)
+
+    @staticmethod
+    def load(store: Store, run: str) -> Past:
+        stored = RUN_ID.fullmatch(run) and (_unstored.get(run) or store.read("threads", run))
+        if not stored:
+            raise InputError(f"There is no conversation {run!r} to continue. See %agents runs.")
+        messages = [Message.from_json(each) for each in stored["messages"]]
+        agent = Agent.from_json(stored["agent"])
+        return Past(run, agent, stored["share"], stored["only"], messages, stored["shown"])
+
+
+class Thread:
+    def __init__(self, job: Job, past: Past | None) -> None:
+        self._job = job
+        self.messages = list(past.messages) if past else []
+        self.evidence = Evidence()
+        self._shown: list[tuple[str, str, list[str]]] = []
+        self._parts: list[tuple[str, str]] = []  # a digest of each thing shown, by its name
+        self._explained = False
+        for text, typed, untraced in past.shown if past else ():
+            self.saw(text, "an earlier turn", typed=typed, untraced=untraced)
+
+    def say(self, text: str, images: tuple[Image, ...] = ()) -> None:
+        self.messages.append(Message("user", self._job.tree.mask(text), images))
+
+    def result(self, call_id: str, text: str, images: tuple[Image, ...], failed: bool) -> None:
+        masked = self._job.tree.mask(text)
+        self.messages.append(Message("tool", masked, images, call_id=call_id, failed=failed))
+
+    def saw(
+        self,
+        text: str,
+        source: str,
+        step: int | None = None,
+        typed: str = "",
+        untraced: Collection[str] = (),
+    ) -> None:
+        """Note something that the model was shown, for tracing numbers and explaining a miss."""
+        text = self._job.tree.mask(text)
+        self.evidence.add(text, source, step, typed, untraced)
+        self._shown.append((text, typed, list(untraced)))
+        self.depends_on(source, text)
+
+    def depends_on(self, name: str, value: object) -> None:
+        self._parts.append((name, digest(value)))
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self._parts)
+
+    def explain_miss(self) -> None:
+        """Say what differs from the last time that this task was run, once."""
+        if self._explained:
+            return
+        self._explained = True
+        last = self._job.tree.store.read("threads", self._place())
+        for (name, now), (_, then) in zip(self._parts, last["parts"] if last else (), strict=False):
+            if now != then:
+                self._job.notice(f"Not replayed from here on: {name} changed since the last run.")
+                return
+
+    def compact(self) -> bool:
+        """Shorten old tool output, or else the newest, or else the context. False if none is."""
+        last_turn = max((n for n, m in enumerate(self.messages) if m.calls), default=0)
+        tools = [n for n, message in enumerate(self.messages) if message.role == "tool"]
+        for places, room in (([n for n in tools if n < last_turn], COMPACTED), (tools, 2000)):
+            long = [n for n in places if len(self.messages[n].text) > room + 200]
+            for n in (chosen := long + [n for n in places if self.messages[n].images]):
+                message = self.messages[n]
+                self.messages[n] = replace(message, text=clip(message.text, room), images=())
+            if chosen:
+                return True
+        return False
+
+    def save(self) -> None:
+        job, tree = self._job, self._job.tree
+        self._close_open_calls()
+        stored = {
+            "agent": json.loads(tree.mask(json.dumps(job.agent.to_json()))),
+            "share": tree.share,
+            "only": tree.options.only,
+            "messages": [message.to_json() for message in self.messages],
+            "shown": self._shown,
+        }
+        if not tree.store.write("threads", job.id, stored):
+            _unstored[job.id] = stored
+        tree.store.write("threads", self._place(), {"parts": self._parts})
+
+    def _close_open_calls(self) -> None:
+        # Providers refuse a conversation in which a call has no result.
+        if self.messages and self.messages[-1].calls:
+            for call in self.messages[-1].calls:
+                self.result(call.id, "The run ended before this call did.", (), failed=True)
+
+    def _place(self) -> str:
+        return digest([(job.handle, job.task) for job in self._job.lineage()])
