@@ -1,0 +1,112 @@
+"""Which numbers in a piece of prose claim something, and how exactly."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from nbcrew.audit.numbers.figures import Figure, figures
+
+_FENCE = re.compile(
+    r"^[ \t>]*(?P<fence>```+|~~~+)(?P<language>[^\n`]*)\n(?P<body>.*?)(?:^[ \t>]*(?P=fence)|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+_INLINE = re.compile(r"`[^`\n]+`")
+_CODE = re.compile(r"[A-Za-z_]{2}\w?[(\[]|\w\w=[^ ]|^import |[=!]=|--\w", re.MULTILINE)
+_OUTPUT_LANGUAGES = {"text", "txt", "plaintext", "output", "console", "json", "csv", "markdown"}
+
+_INDEX = r"#?\d{1,3}(?!\d|[.,]\d{3}|\.\d| ?%)"
+_LEVEL = r"(?:0?\.(?:10?|05|01|001)|(?:10|5|1) ?\\?%)(?!\d)"
+_NO_CLAIM = re.compile(
+    "|".join(
+        [
+            # Addresses, markup, file names, dates, times and versions.
+            r"\b(?:https?://|www\.|doi:)\S+|\]\([^)\s]*\)|</?[a-z][a-z0-9]*(?: [^<>\n]*=[^<>\n]*)>",
+            r"&#?\w{1,8};|(?<![\w/-])[\w/-]+\.(?:csv|tsv|py|ipynb|q?md|json|txt|parquet|xlsx?)\b",
+            r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b|\b\d\d?:\d\d(?::\d\d)?\b|\b\d+(?:\.\d+){2,}",
+            r"\b(?:python|pandas|numpy|scipy|statsmodels|scikit-learn|version) \d+(?:\.\d+)*",
+            # List numbers, numbered headings, footnotes and citations.
+            r"^[ \t>*_-]*\(?\d{1,3}[.)][*_]*(?=\s)|^#+ [*_]*\d+(?:\.\d+)*[.):]?(?= )",
+            r"(?<=[:;.,] )\(\d\)(?= \w)|(?<=and )\(\d\)(?= \w)|(?<![\w@])\[\^?\d\d?\]",
+            r"#\d+(?:[-–]\d+)?",
+            r"\bet al\.?,? \(?\d{4}|(?-i:\b[A-Z][a-z]+,? \((?:19|20)\d\d\))",
+            # References to parts of the notebook, the run or the text.
+            r"\b(?:in|out) ?\[\d+\]",
+            r"\b(?:cell|step|line|turn)s? " + rf"{_INDEX}(?:(?:, ?|,? and |[-–]| to ){_INDEX})*",
+            r"\b(?:figure|fig\.|table|section|chapter|equation|page|appendix) \d+(?:\.\d+)*",
+            r"\b(?:finding|claim|issue|point|model|option|question|part|type|class|cluster|group"
+            rf"|fold|phase|level|row|lag|top|first|last)[ -]{_INDEX}",
+            # Names and notation: COVID-19, R^2, 25th, 2D, 1990s, 5-fold, 2x2.
+            r"(?<=[a-z])(?<![\d.]e)-\d+(?![\d%]|[.,]\d)",
+            r"(?<=[a-z)}])(?:\^\{?|\*\*|_\{)\d\b(?!\.\d)",
+            r"\b\d+(?:\.\d)?(?:st|nd|rd|th)\b|\b\d-?d\b|\b\d{3}0s\b|\b\d ?[x×] ?\d\b(?![.,]\d)",
+            r"\b\d+-(?:fold (?:cross|cv)|way|sided|tailed|sample t|unit|dimensional)",
+            # Conventions: levels, units of a slope, null values and rules of thumb.
+            r"\b(?:80|89|9\d)(?:\.\d)? ?\\?%[ *-]*(?:[\w-]+ )?"
+            r"(?:CIs?\b|HDI|confidence|credible|intervals?\b)",
+            r"\b(?:confidence(?: level)?|CI) (?:of |at |\()9[059] ?%",
+            rf"(?:\balpha|α|\b(?:level|threshold|cut-?off))(?: of| is|:)? ?=? ?{_LEVEL}",
+            rf"(?<![\d.]){_LEVEL} (?:significance|level|threshold|cut-?off)",
+            rf"\b(?:significant|significance) at (?:the )?(?:p ?< ?)?{_LEVEL}",
+            r"\b(?:per|each|every|an?) (?:additional |extra )?10*(?:,000)*(?![\d]|[.,]\d)",
+            r"\b(?:differ\w* from|includes?|excludes?|contains?|cross(?:es)?|spans?|close to|near)"
+            r" [01](?![\d%]|[.,]\d| [a-z]+s\b)",
+            r"\bbetween 0 and 1\b(?![.,]\d)|\b0/1\b|\b[6-9][05][/:-][1-4][05] (?=split|train)",
+            r"\b(?:1\.5|3) ?(?:[x×*]|times)? ?(?:the )?IQR|\b[14]/n\b",
+            r"\b(?:rule of thumb|(?:usual|conventional|common|customary) \w+)"
+            r" (?:of|is) \d+(?:\.\d+)?",
+        ]
+    ),
+    re.IGNORECASE | re.MULTILINE,
+)
+
+_GAP = r"[ *_$€£\\]*\Z"
+_BELOW = r"<=?|≤|&lt;|\\leq?|\\lt|\b(?:below|under|(?:less|fewer|smaller|lower) than|at most|up to)"
+_ABOVE = r"(?<![-=\n])>=?|≥|&gt;|\\geq?|\\gt|\b(?:above|over|(?:more|greater|higher) than|at least"
+_BOUND = re.compile(rf"(?:(?P<below>{_BELOW})|{_ABOVE}|exceed(?:s|ing)?)){_GAP}", re.IGNORECASE)
+_HEDGE = re.compile(
+    rf"(?:~|≈|\\approx|\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to)){_GAP}",
+    re.IGNORECASE,
+)
+_P_VALUE = re.compile(r"(?<![a-z])p(?:s|[- _]?val\w*)?(?![a-z])[^\d.;]*\Z", re.IGNORECASE)
+_LOOK_BACK = 32
+
+
+class Claim(NamedTuple):
+    figure: Figure
+    bound: Literal["below", "above"] | None = None
+    hedged: bool = False  # "about 300"
+    p_value: bool = False
+
+
+def without_code(text: str) -> str:
+    """`text` with its code blanked out, and every other character where it was."""
+
+    def fence(match: re.Match[str]) -> str:
+        language = match["language"].strip().lower()
+        is_code = language not in _OUTPUT_LANGUAGES if language else _CODE.search(match["body"])
+        return _blank(match) if is_code else match[0]
+
+    def inline(match: re.Match[str]) -> str:
+        return _blank(match) if _CODE.search(match[0]) else match[0]
+
+    return _INLINE.sub(inline, _FENCE.sub(fence, text))
+
+
+def claims(text: str) -> Iterator[Claim]:
+    prose = _NO_CLAIM.sub(_blank, without_code(text))
+    for figure in figures(prose):
+        before = prose[max(0, figure.start - _LOOK_BACK) : figure.start]
+        bound = _BOUND.search(before) if before.strip(" >") else None
+        yield Claim(
+            figure,
+            bound=("below" if bound["below"] else "above") if bound else None,
+            hedged=bool(_HEDGE.search(before)),
+            p_value=0 < figure.value < 1 and bool(_P_VALUE.search(before)),
+        )
+
+
+def _blank(match: re.Match[str]) -> str:
+    # Not spaces, or the words before the gap would seem to qualify the number after it.
+    return "\0" * len(match[0])
