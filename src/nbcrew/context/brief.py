@@ -110,8 +110,9 @@ def literal(obj: Any, limit: int = 60, depth: int = 2) -> str:
         return shorten(str(obj).removesuffix(" 00:00:00"), limit)
     if depth and isinstance(obj, Mapping):
         pairs = (
-            f"{literal(key, limit, 0)}: {MASKED if is_secret(key, v) else literal(v, limit, depth - 1)}"
-            for key, v in obj.items()
+            f"{literal(key, limit, 0)}: "
+            + (MASKED if is_secret(key, value) else literal(value, limit, depth - 1))
+            for key, value in obj.items()
         )
         return "{" + listing(pairs, len(obj), limit) + "}"
     if depth and isinstance(obj, COLLECTIONS):

@@ -97,7 +97,7 @@ def _secrets(named: Mapping[str, object], depth: int) -> Iterator[str]:
         elif type(value) is str and len(value) <= 8192:
             if is_secret(name, value):
                 yield value.strip().strip("'\"")
-            if "://" in value and (url := _URL_PASSWORD.search(value)):
-                # postgres:postgres@ would hide the name of the database everywhere.
-                if value.count(url["secret"]) == 1:
-                    yield from (url["secret"], unquote(url["secret"]))
+            url = _URL_PASSWORD.search(value)
+            # Learning postgres:postgres@ would hide the name of the database everywhere.
+            if url and value.count(url["secret"]) == 1:
+                yield from (url["secret"], unquote(url["secret"]))

@@ -18,6 +18,8 @@ from nbcrew.events import Image, Output, Share
 from nbcrew.files import decode
 
 MAX_TEXT_BYTES = 8_000_000
+FIRST_PART = "the first 8 MB"
+MAX_FILES = 10_000
 _TEXT_LIMIT = 24_000
 _TABLE_ROWS = 200_000
 _CODE = (".py", ".r", ".sql", ".jl", ".sh", ".stan")
@@ -69,9 +71,9 @@ def read_start(path: Path) -> tuple[str, bool]:
 
 
 def _folder(folder: Path) -> str:
-    files = list(islice(walk(folder), 10_000))
+    files = list(islice(walk(folder), MAX_FILES))
     names = (file.relative_to(folder).as_posix() for file in files)
-    total = ("at least " if len(files) == 10_000 else "") + count(len(files), "file")
+    total = ("at least " if len(files) == MAX_FILES else "") + count(len(files), "file")
     return f"A folder of {total}:\n" + listing(names, len(files), 4000, "\n")
 
 
@@ -101,8 +103,8 @@ def _image(path: Path) -> Image:
     raw = path.read_bytes()
     if not raw.startswith((b"\x89PNG", b"\xff\xd8")):
         raise InputError(f"{path.name} is not a PNG or JPEG image. Save it as one.")
-    mime = "image/png" if raw.startswith(b"\x89PNG") else "image/jpeg"
-    return Image(mime, base64.b64encode(raw).decode())  # type: ignore[arg-type]
+    is_png = raw.startswith(b"\x89PNG")
+    return Image("image/png" if is_png else "image/jpeg", base64.b64encode(raw).decode())
 
 
 def _table(path: Path, share: Share) -> str | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_GAP = re.compile(r"[\s,]")
 _TEMP = r"(?:/tmp|(?:/private)?/var/folders/[\w/+-]{1,80}?/T|\\Temp)[/\\]"
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}(?:\r?\n[A-Za-z0-9+/]{60,})*={0,2}")
 
@@ -60,8 +61,13 @@ def clip(text: str, limit: int) -> str:
     room = limit - len(note.format(len(text)))
     if room < 2:
         return text[: max(limit, 0)]
-    head = room * 2 // 3
-    return text[:head] + note.format(len(text) - room) + text[head - room :]
+    head, tail = room * 2 // 3, len(text) - (room - room * 2 // 3)
+    # Between words if it can be: half a number misleads, and half a key escapes the mask.
+    if gap := _GAP.search(text[max(head - 200, 0) : head + 1][::-1]):
+        head -= gap.start()
+    if gap := _GAP.search(text, tail - 1, tail + 200):
+        tail = gap.end()
+    return text[:head] + note.format(tail - head) + text[tail:]
 
 
 def shorten(text: str, limit: int) -> str:
