@@ -15,7 +15,7 @@ from typing import Any
 class Clicks:
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
-        self._stream: Any = getattr(kernel, "shell_stream", None)
+        self._stream = kernel.shell_stream
         # ipykernel 7 reads the stream on a thread of its own; 6 reads it between cells.
         self._threaded = getattr(kernel, "shell_channel_thread", None) is not None
         self._lock = threading.Lock()

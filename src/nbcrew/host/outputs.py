@@ -157,7 +157,7 @@ def evaluate(code: str, namespace: dict[str, object]) -> object:
     """Run Python in `namespace`, and return the value of its last expression."""
     name = f"<cell {abs(hash(code))}>"
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
-    tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
+    tree: Any = compile(code, name, "exec", ast.PyCF_ONLY_AST)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     exec(compile(tree, name, "exec"), namespace)
     if isinstance(last, ast.Expr):
