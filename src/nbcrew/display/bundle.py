@@ -1,0 +1,43 @@
+"""The saved card: one output that holds a run as HTML, Markdown, text and JSON."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nbcrew.display.card import card_of
+from nbcrew.display.markup import card_html
+from nbcrew.display.outline import as_markdown, as_text, headline
+from nbcrew.display.protocols import Detail
+from nbcrew.display.wording import visible
+from nbcrew.trace import RunState
+
+_SNAPSHOT_CHARACTERS = 12_000
+
+
+def card_bundle(run: RunState, detail: Detail = "full", *, classes: str = "") -> dict[str, object]:
+    """Hold the trace's lock if the run may still change. `classes` go on the card's element."""
+    from nbcrew.context import CARD_MIME
+
+    card = card_of(run, detail)
+    bundle: dict[str, object] = {
+        "text/html": card_html(card, classes=classes),
+        "text/markdown": as_markdown(card),
+        "text/plain": as_text(card),
+    }
+    # The HTML holds the figures; a second copy would double the notebook.
+    for step in (step for part in card.run.walk() for step in part.steps):
+        step.output = step.output and replace(step.output, images=())
+    return {**bundle, CARD_MIME: card.run.to_json()}
+
+
+def snapshot_bundle(run: RunState, detail: Detail, classes: str = "") -> dict[str, object]:
+    """A light card of the steps so far, for a notebook that is saved before the run ends."""
+    from nbcrew.context import CARD_MIME
+
+    card = card_of(run, "steps" if detail == "full" else detail, _SNAPSHOT_CHARACTERS)
+    heading = replace(card.run, text="", steps=[], children=[], given=(), notices=[], findings=[])
+    return {
+        "text/html": card_html(card, styled=False, classes=classes),
+        "text/plain": visible(headline(run)),
+        CARD_MIME: heading.to_json(),
+    }
