@@ -1,0 +1,97 @@
+"""Inside the worker: noticing when code rebinds or changes its copy of a user's variable."""
+
+from __future__ import annotations
+
+import zlib
+from itertools import islice
+from types import FunctionType, ModuleType
+from typing import Any
+
+from nbcrew.worker.values import is_a
+
+_MOST_CELLS, _MOST_ITEMS = 1_000_000, 100_000  # Beyond these, a sample is compared.
+_GONE = object()
+
+
+class Given:
+    """The user's variables in the namespace, each as it was after the last cell."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+        self._last: dict[str, tuple[object, object]] = {}
+        self._rebound: set[str] = set()
+
+    def add(self, name: str, value: object) -> None:
+        self._namespace[name] = value
+        self._last[name] = (value, fingerprint(value))
+
+    def names(self) -> list[str]:
+        return list(self._last)
+
+    def changed(self) -> list[str]:
+        """Those that differ from when this was last asked."""
+        names = []
+        for name, (before, mark) in self._last.items():
+            now = self._namespace.get(name, _GONE)
+            self._last[name] = (now, fingerprint(now))
+            if now is not before:
+                self._rebound.add(name)
+            if now is not before or self._last[name][1] != mark:
+                names.append(name)
+        return names
+
+    def forget(self) -> None:
+        """Drop the copies. What the agent bound to the same names is its own, and stays."""
+        for name in self._last.keys() - self._rebound:
+            self._namespace.pop(name, None)
+        self._last, self._rebound = {}, set()
+
+
+def fingerprint(value: object) -> object:
+    try:
+        return hash(_mark(value, 4, _MOST_ITEMS))
+    except Exception:
+        return None  # Then only rebinding is noticed.
+
+
+def _mark(value: Any, depth: int, budget: int) -> object:
+    if isinstance(value, str | bytes | int | None):
+        return value
+    if isinstance(value, float | complex):
+        return repr(value)  # NaN is unequal to itself.
+    if is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series"):
+        return _pandas(value)
+    if is_a(value, "polars", "DataFrame"):
+        rows = value.gather_every(_stride(value.height * value.width)).hash_rows()
+        return value.shape, str(value.schema), tuple(rows)
+    if is_a(value, "numpy", "ndarray"):
+        sample = value.flat[:: _stride(value.size)]
+        return value.shape, str(value.dtype), zlib.crc32(sample.tobytes())
+    if not depth or isinstance(value, type | ModuleType | FunctionType):
+        return type(value)
+    if isinstance(value, dict):
+        items: Any = value.items()
+    elif isinstance(value, list | tuple | set | frozenset):
+        items = value
+    else:
+        # Private attributes are mostly caches, which fill as a model is merely read.
+        items = [each for each in getattr(value, "__dict__", {}).items() if each[0][:1] != "_"]
+    share = max(budget // max(len(items), 1), 2)
+    return len(items), tuple(_mark(item, depth - 1, share) for item in islice(items, budget))
+
+
+def _pandas(value: Any) -> object:
+    from pandas.util import hash_pandas_object
+
+    frame = value.to_frame() if value.ndim == 1 else value
+    sample = frame.iloc[:: _stride(frame.size)]
+    try:
+        rows = hash_pandas_object(sample)
+    except TypeError:  # Lists or dicts in the cells.
+        rows = hash_pandas_object(sample.astype(str))
+    layout = (frame.shape, tuple(frame.columns), tuple(map(str, frame.dtypes)))
+    return layout, zlib.crc32(rows.to_numpy().tobytes())
+
+
+def _stride(cells: int) -> int:
+    return cells // _MOST_CELLS + 1

@@ -1,0 +1,134 @@
+"""Copying variables out of the kernel, and into a worker.
+
+A copy is a pickle in a file with no name, so there is nothing to clean up after a crash. Arrays
+lie beside the pickle, and each worker maps them copy-on-write: quick, writable and private.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import mmap
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import FunctionType
+from typing import Any, BinaryIO
+
+import cloudpickle
+
+from nbcrew.errors import ToolError
+
+_ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class Copy:
+    file: BinaryIO
+    needs: Mapping[str, object]  # The notebook's globals that the functions inside refer to.
+
+
+class Parcel:
+    """Named context, copied now and once, for any number of workers."""
+
+    def __init__(self, variables: Mapping[str, object]) -> None:
+        self.copies: dict[str, Copy] = {}
+        self.skipped: dict[str, str] = {}
+        for name in filter(str.isidentifier, variables):
+            try:
+                self.copies[name] = pack(name, variables[name])
+            except ToolError as error:
+                self.skipped[name] = str(error)
+
+    def close(self) -> None:
+        while self.copies:
+            self.copies.popitem()[1].file.close()
+
+
+class _Main:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, ("__main__",)
+
+
+class _WorkerGlobals:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vars, (_Main(),)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: BinaryIO, keep: Callable[[pickle.PickleBuffer], None]) -> None:
+        super().__init__(file, protocol=5, buffer_callback=keep)
+        self.needs: dict[str, object] = {}
+
+    def reducer_override(self, obj: Any) -> Any:
+        if obj is os.environ or getattr(type(obj), "_nbcrew_private", False) is True:
+            raise TypeError("it holds something private")
+        reduced = super().reducer_override(obj)
+        if (
+            reduced is NotImplemented
+            or not isinstance(obj, FunctionType)
+            or obj.__globals__.get("__name__") != "__main__"
+        ):
+            return reduced
+        # A cell's function shares the worker's globals, as it shared the notebook's. With a set of
+        # its own it would copy each frame again, miss later changes and slip past --only.
+        make, (code, _, *rest), (state, slots), *setters = reduced
+        self.needs.update(slots["__globals__"])
+        slots["__globals__"] = {}
+        return (make, (code, _WorkerGlobals(), *rest), (state, slots), *setters)
+
+
+def pack(name: str, value: object) -> Copy:
+    """Copy one variable; a ToolError says why it can't be done."""
+    try:
+        descriptor, path = tempfile.mkstemp(prefix="nbcrew-")
+        with os.fdopen(descriptor, "wb") as file, contextlib.ExitStack() as on_failure:
+            # Workers share the file, so they get a handle that can't write.
+            reader = on_failure.enter_context(Path(path).open("rb"))
+            Path(path).unlink()
+            needs = _write(file, value)
+            on_failure.pop_all()
+    except Exception as error:
+        raise ToolError(uncopied(name, value, error)) from None
+    return Copy(reader, needs)
+
+
+def uncopied(name: str, value: object, cause: object) -> str:
+    return (
+        f"`{name}` ({type(value).__name__}) can't be copied to the worker: "
+        f"{str(cause).partition(chr(10))[0][:200].rstrip('.')}. "
+        "Use run_in_kernel for it, which the user grants with --allow kernel."
+    )
+
+
+def _write(file: BinaryIO, value: object) -> dict[str, object]:
+    buffers: list[pickle.PickleBuffer] = []
+    pickler = _Pickler(file, buffers.append)
+    pickler.dump(value)
+    spans = [(0, file.tell())]
+    for buffer in buffers:
+        file.write(bytes(-file.tell() % _ALIGNMENT))
+        start = file.tell()
+        spans.append((start, start + file.write(buffer.raw())))
+    index = json.dumps(spans).encode()
+    file.write(index + len(index).to_bytes(8, "big"))
+    file.flush()
+    return pickler.needs
+
+
+def unpack(descriptor: int) -> object:
+    """In the worker: the value in a copy's file."""
+    view = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY))
+    spans = json.loads(bytes(view[-8 - int.from_bytes(view[-8:], "big") : -8]))
+    stream, *buffers = (view[start:end] for start, end in spans)
+    load = partial(pickle.loads, stream, buffers=buffers)
+    # A statsmodels fit evaluates its formula again, in the frames just above: make them look like
+    # the notebook's.
+    frames = "lambda _load: (lambda: (lambda: (lambda: _load())())())()"
+    return eval(frames, vars(sys.modules["__main__"]))(load)

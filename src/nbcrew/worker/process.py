@@ -1,0 +1,178 @@
+"""One worker process: started at the strongest confinement that it can prove."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nbcrew.errors import ToolError
+from nbcrew.worker import access, landlock, proof, sandboxes, wire
+from nbcrew.worker.guarded import Guarded, ending, require_posix
+from nbcrew.worker.sandboxes import Level
+
+_START_SECONDS = 60
+# The working folder is taken off the path first: it may hold a `json.py`.
+_BOOT = (
+    "import sys; del sys.path[0]; import json; sys.path[:] = json.loads(sys.argv.pop());"
+    "from nbcrew.worker.serve import main; main(int(sys.argv.pop()))"
+)
+
+
+@dataclass(frozen=True)
+class Confinement:
+    level: Level
+    proven: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a worker runs, and the paths that the user has opened to it."""
+
+    folder: Path
+    project: Path
+    granted: tuple[Path, ...]
+    only: bool
+
+
+class Lost(ToolError):
+    """The process has ended, and its variables with it."""
+
+
+class Process:
+    confinement: Confinement
+
+    def __init__(self, guarded: Guarded, channel: socket.socket, scratch: Path) -> None:
+        self._guarded, self._channel, self._scratch = guarded, channel, scratch
+        self._folder_times: dict[str, int] = {}
+        self.alive = True
+
+    async def ask(
+        self, message: wire.Message, timeout: float, descriptors: Sequence[int] = ()
+    ) -> tuple[wire.Message, bytes]:
+        """One request and its reply. Any other outcome ends the process."""
+        try:
+            exchange = wire.exchange(self._channel, message, descriptors)
+            return await asyncio.wait_for(exchange, timeout)
+        except asyncio.TimeoutError:
+            cause = f"was stopped at its time limit of {timeout:g} s"
+        except (EOFError, OSError):
+            cause = "closed its connection"
+            with contextlib.suppress(asyncio.TimeoutError):
+                cause = ending(await asyncio.wait_for(self._guarded.wait(), 5))
+        except (ValueError, RecursionError) as error:
+            cause = f"sent a reply that can't be used ({error})"
+        except BaseException:
+            self.kill()
+            raise
+        await self.close()
+        raise Lost(f"The worker {cause}.")
+
+    def take_output(self) -> str:
+        return self.anonymous(self._guarded.take_output())
+
+    def anonymous(self, text: str) -> str:
+        """`text` without the scratch folder's random name, which would defeat replay."""
+        return text.replace(str(self._scratch), "$TMPDIR")
+
+    def outdated(self) -> bool:
+        """Whether files have appeared that Landlock's fixed list of grants can't include."""
+        return _times(list(self._folder_times)) != self._folder_times
+
+    def kill(self) -> None:
+        self.alive = False
+        self._guarded.kill()
+        self._channel.close()
+
+    async def close(self) -> None:
+        self.kill()
+        # Only a process that has escaped an unconfined worker could hold this up.
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self._guarded.wait(), 15)
+
+
+async def start(site: Site, like: Confinement | None = None) -> Process:
+    """A process that has run nothing yet. A replacement is never less confined than `like`."""
+    require_posix()
+    if like:
+        process = await _spawn(site, like.level)
+        if like.proven and not process.confinement.proven:
+            await process.close()
+            raise ToolError(f"The worker is no longer confined. {process.confinement.detail}")
+        return process
+    levels = [level for level in sandboxes.levels() if level != "none"]
+    failures = []
+    for level in levels:
+        try:
+            process = await _spawn(site, level)
+        except Lost as error:
+            failures.append(str(error))
+            continue
+        if process.confinement.proven or level == levels[-1]:
+            return process
+        failures.append(process.confinement.detail)
+        await process.close()
+    process = await _spawn(site, "none")
+    detail = " ".join([*failures, process.confinement.detail])
+    process.confinement = Confinement("none", False, detail)
+    return process
+
+
+async def _spawn(site: Site, level: Level) -> Process:
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as on_failure:
+        base = Path(tempfile.mkdtemp(prefix="nbcrew-")).resolve()
+        on_failure.callback(shutil.rmtree, base, ignore_errors=True)
+        scratch = base / "scratch"
+        scratch.mkdir()
+        access.lend_font_list(scratch)
+        targets = proof.Targets(base, stack)
+        allowed = await asyncio.to_thread(
+            access.plan_access, site.folder, site.project, site.granted, site.only, targets.shown
+        )
+        ours, theirs = socket.socketpair()
+        on_failure.enter_context(ours).setblocking(False)
+        with theirs:
+            command = [
+                *sandboxes.wrapper(level, allowed, site.folder, scratch),
+                *(sys.executable, "-c", _BOOT, str(theirs.fileno())),
+                json.dumps(access.import_path(site.folder)),
+            ]
+            environment = access.environment(scratch)
+            guarded = Guarded(
+                command, site.folder, environment, scratch=base, descriptors=[theirs.fileno()]
+            )
+        process = Process(guarded, ours, scratch)
+        on_failure.callback(process.kill)
+        hello: wire.Message = {"proof": None if level == "none" else targets.plan}
+        if level == "landlock":
+            grants = await asyncio.to_thread(landlock.grants, allowed)
+            process._folder_times = _times([p for p in grants["listed"] if str(base) not in p])
+            hello["landlock"] = {**grants, "scratch": str(scratch)}
+        try:
+            reply, _ = await process.ask(hello, _START_SECONDS)
+        except Lost as error:
+            said = process.take_output().strip().rpartition("\n")[2].rstrip(".")
+            raise Lost(f"No start with confinement {level!r}: {said or error}.") from None
+        process.confinement = _verdict(level, targets.breaches(reply["worked"]))
+        on_failure.pop_all()
+        return process
+
+
+def _verdict(level: Level, breaches: list[str]) -> Confinement:
+    if level == "none":
+        return Confinement(level, False, "Code can change files and reach the network.")
+    if breaches:
+        return Confinement(level, False, f"Under {level} the worker could {', '.join(breaches)}.")
+    return Confinement(level, True, "Writes, dot files, sockets and signals were tried and denied.")
+
+
+def _times(folders: list[str]) -> dict[str, int]:
+    return {path: Path(path).stat().st_mtime_ns for path in folders if Path(path).is_dir()}
