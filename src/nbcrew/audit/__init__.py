@@ -1,0 +1,44 @@
+"""Checks that need no model. Nothing here runs a notebook's code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, get_args
+
+from nbcrew.events import Finding, Severity
+
+if TYPE_CHECKING:
+    from nbcrew.context import Notebook
+
+__all__ = ["audit_notebook", "unsilenced"]
+
+
+def audit_notebook(notebook: Notebook, history: Sequence[str] = ()) -> list[Finding]:
+    """Check a notebook's code and prose, worst finding first.
+
+    `history` is a live kernel's `In`, which shows the cells that were edited since they ran.
+    """
+    # The worker imports this package for the live checks, and needs none of these.
+    from nbcrew.audit import leaks, names, order, parsing, prose
+
+    codes = parsing.parse_cells(notebook)
+    cells = [names.names_of(code) for code in codes]
+    findings = [
+        *leaks.check_leaks(codes),
+        *names.check_names(cells),
+        *order.check_order(cells),
+        *order.check_edits(codes, history),
+        *parsing.check_parsing(codes),
+        *prose.check_prose(notebook),
+    ]
+    rank = get_args(Severity).index
+    return sorted(unsilenced(findings, notebook), key=lambda f: (rank(f.severity), f.cell or 0))
+
+
+def unsilenced(findings: Iterable[Finding], notebook: Notebook) -> list[Finding]:
+    """Drop the findings that their cell silences. Any cell can silence one that has no cell."""
+    from nbcrew.audit.silence import ignored_kinds
+
+    ignored: dict[int | None, set[str]] = {c.position: ignored_kinds(c) for c in notebook.cells}
+    ignored[None] = set().union(*ignored.values())
+    return [f for f in findings if f.kind not in ignored.get(f.cell, ())]

@@ -1,0 +1,67 @@
+"""Lists, dicts and loops: how values are put into them, and how they come out."""
+
+from __future__ import annotations
+
+from nbcrew.audit.flow.rows import Cut, narrow
+from nbcrew.audit.flow.values import Call, Value, combine, flat, new_key, sequence
+
+_MOST_ITEMS = 64
+
+
+def elements(value: Value) -> list[Value]:
+    """What a loop over `value` sees. One stand-in does for all the rows of a table."""
+    if value.items:
+        return list(value.keys or value.items)
+    if value.picks and not value.rows:  # a range
+        return [value]
+    element = value.like()
+    element.grain = "table" if value.grain == "groups" else "row"
+    return [element]
+
+
+def unpack(value: Value, count: int) -> list[Value]:
+    if value.items is not None and len(value.items) == count:
+        return value.items
+    table = flat(value)
+    if table.grain == "row":
+        return [table.like() for _ in range(count)]
+    # What an unknown function returns side by side may be different rows.
+    key = new_key()
+    return [table.like(narrow(table.rows, [Cut("other", key, n)])) for n in range(count)]
+
+
+def container_function(call: Call) -> Value | None:
+    if call.path == "enumerate" and call.args:
+        return sequence(sequence([Value(), item]) for item in elements(call.args[0]))
+    if call.path == "zip" and call.args:
+        columns = [elements(value) for value in call.args]
+        longest = max(len(column) for column in columns)
+        return sequence(sequence(c[n % len(c)] for c in columns) for n in range(longest))
+    if call.path == "next" and call.args:
+        return elements(call.args[0])[0]
+    if call.path == "iter" and call.args:
+        return call.args[0]
+    return None
+
+
+def container_method(receiver: Value, call: Call) -> Value | None:
+    if receiver.items is None:
+        return None
+    name, items = call.name, receiver.items
+    if receiver.keys is not None:
+        if name == "items":
+            return sequence(sequence(pair) for pair in zip(receiver.keys, items, strict=False))
+        if name in ("keys", "values"):
+            return sequence(receiver.keys if name == "keys" else items)
+    elif name in ("append", "extend", "insert") and call.args:
+        added = elements(call.args[-1]) if name == "extend" else call.args[-1:]
+        items.extend(added)
+        if len(items) > _MOST_ITEMS:
+            items[:] = [combine("list", items)]
+        return Value()
+    elif name == "remove" and call.args:
+        items[:] = [item for item in items if item.key != call.args[0].key]
+        return Value()
+    elif name == "copy":
+        return sequence(items)
+    return None

@@ -1,0 +1,195 @@
+"""Evaluates expressions to what the audit knows of their values."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from abc import ABC, abstractmethod
+
+from nbcrew.audit.flow import containers, estimators, indexing, library
+from nbcrew.audit.flow import vocabulary as known
+from nbcrew.audit.flow.rows import Cut
+from nbcrew.audit.flow.values import (
+    UNKNOWN,
+    Record,
+    Value,
+    combine,
+    count_as_scored,
+    literal,
+    sequence,
+    source,
+)
+
+ROW_INDEXERS = ("loc", "iloc", "ix", "at", "iat")
+MOST_TURNS = 24  # of a loop over a list that is written out
+
+
+class OutOfSteps(Exception):
+    """A cell has had its share of the work, and the rest of it is passed over."""
+
+
+class Expressions(ABC):
+    def __init__(self) -> None:
+        self.record = Record()
+        self.scopes: tuple[dict[str, Value], ...] = ({},)  # innermost first
+        self.steps_left = 0
+
+    @abstractmethod
+    def call(self, node: ast.Call) -> Value: ...
+
+    @abstractmethod
+    def assign(self, target: ast.expr, value: Value) -> None: ...
+
+    def evaluate(self, node: ast.expr) -> Value:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise OutOfSteps
+        match node:
+            case ast.Name():
+                return self.look_up(node.id)
+            case ast.Constant():
+                return literal(node.value)
+            case ast.Call():
+                return self.call(node)
+            case ast.Attribute():
+                return self.attribute(self.evaluate(node.value), node.attr)
+            case ast.Subscript():
+                return self._subscript(node)
+            case ast.List() | ast.Tuple() | ast.Set():
+                return sequence(self.spread(node.elts))
+            case ast.Dict():
+                keys = [self.evaluate(key) if key else Value() for key in node.keys]
+                return Value(keys=keys, items=[self.evaluate(value) for value in node.values])
+            case ast.BinOp():
+                return self.operate(node.op, self.evaluate(node.left), self.evaluate(node.right))
+            case ast.UnaryOp():
+                return self._unary(node.op, self.evaluate(node.operand))
+            case ast.Compare():
+                return self._compare(node)
+            case ast.IfExp():
+                test = self.evaluate(node.test).constant
+                if test is not UNKNOWN:
+                    return self.evaluate(node.body if test else node.orelse)
+                body, other = self.evaluate(node.body), self.evaluate(node.orelse)
+                same_rows = body.grain == "row" or not (body.rows or body.maker or body.items)
+                return combine("if", [body, other]) if same_rows else body
+            case ast.Lambda():
+                return Value(code=node, closure=self.scopes)
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
+                return self._comprehension(node)
+            case ast.NamedExpr():
+                self.assign(node.target, value := self.evaluate(node.value))
+                return value
+        inner = [self.evaluate(n) for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
+        return combine(type(node), inner)
+
+    def look_up(self, name: str) -> Value:
+        for scope in self.scopes:
+            if name in scope:
+                return scope[name]
+        # Not seen: a builtin, a function from `import *`, or data from a cell that was skipped.
+        value = Value(path=name) if hasattr(builtins, name) else source()
+        value.maker = name
+        self.scopes[-1][name] = value
+        return value
+
+    def spread(self, nodes: list[ast.expr]) -> list[Value]:
+        values: list[Value] = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                values += containers.elements(self.evaluate(node.value))[:MOST_TURNS]
+            else:
+                values.append(self.evaluate(node))
+        return values
+
+    def attribute(self, base: Value, name: str) -> Value:
+        if name in base.members:
+            return base.members[name]
+        if base.path:
+            path = f"{base.path}.{name}"
+            return Value(path=path, key=hash(path))
+        if base.fit:
+            return base if name == "best_estimator_" else estimators.learned_by(base, name)
+        if name == "shape":
+            return sequence([library.length(base), Value()])
+        if name in known.DESCRIPTORS:
+            return Value(marks=frozenset() if base.rows else base.marks)
+        if name == "index":
+            return base.like(marks=frozenset() if base.rows else base.marks)
+        if name in ("values", "T", "str", "dt", "data", *ROW_INDEXERS):
+            return base
+        return indexing.columns(base, literal(name))
+
+    def operate(self, operator: ast.operator, left: Value, right: Value) -> Value:
+        if isinstance(operator, ast.Add):
+            if left.text is not None and right.text is not None:
+                return literal((left.text + right.text)[:500])
+            if left.items and right.items and len(left.items) + len(right.items) < 200:
+                return sequence([*left.items, *right.items])
+        if isinstance(operator, ast.Mult) and left.items and len(left.items) < 8:
+            return sequence(left.items * 2)
+        if isinstance(operator, ast.Sub) and left.rows and right.rows:
+            count_as_scored(left)
+            count_as_scored(right)
+        result = combine(type(operator), [left, right])
+        if isinstance(operator, ast.BitAnd) and left.picks and right.picks:
+            result.picks = left.picks | right.picks
+        elif isinstance(operator, ast.BitAnd | ast.BitOr):
+            result.picks = frozenset({Cut("mask", result.key)})
+        return result
+
+    def indices(self, node: ast.expr) -> list[indexing.Index]:
+        return [self._index(n) for n in (node.elts if isinstance(node, ast.Tuple) else [node])] or [
+            Value()
+        ]
+
+    def _index(self, node: ast.expr) -> indexing.Index:
+        if not isinstance(node, ast.Slice):
+            return self.evaluate(node)
+        start, stop, step = (n and self.evaluate(n) for n in (node.lower, node.upper, node.step))
+        return start, stop, step
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        base = self.evaluate(node.value)
+        by_row = isinstance(node.value, ast.Attribute) and node.value.attr in ROW_INDEXERS
+        return indexing.select(base, self.indices(node.slice), by_row)
+
+    def _unary(self, operator: ast.unaryop, operand: Value) -> Value:
+        if isinstance(operator, ast.Invert):
+            return indexing.invert(operand)
+        if isinstance(operator, ast.Not) and operand.constant is not UNKNOWN:
+            return literal(not operand.constant)
+        if isinstance(operator, ast.USub) and isinstance(operand.constant, int | float):
+            return literal(-operand.constant)
+        result = combine(type(operator), [operand])
+        result.length_of = operand.length_of
+        return result
+
+    def _compare(self, node: ast.Compare) -> Value:
+        operator = node.ops[0]
+        left, right = self.evaluate(node.left), self.evaluate(node.comparators[0])
+        if isinstance(operator, ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
+            wanted = isinstance(operator, ast.Eq | ast.Is)
+            if left.constant is not UNKNOWN and right.constant is not UNKNOWN:
+                return literal((left.constant == right.constant) == wanted)
+            if right.constant is None and (left.rows or left.maker or left.marks):
+                return literal(not wanted)
+        return indexing.compare(operator, left, right)
+
+    def _comprehension(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+    ) -> Value:
+        outer, self.scopes = self.scopes, ({}, *self.scopes)
+        keys, items = [], []
+        first, *others = node.generators
+        for element in containers.elements(self.evaluate(first.iter))[:MOST_TURNS]:
+            self.assign(first.target, element)
+            for other in others:
+                self.assign(other.target, containers.elements(self.evaluate(other.iter))[0])
+            if not all(self.evaluate(test).constant for test in first.ifs):
+                continue
+            if isinstance(node, ast.DictComp):
+                keys.append(self.evaluate(node.key))
+            items.append(self.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt))
+        self.scopes = outer
+        return Value(items=items, keys=keys or None)

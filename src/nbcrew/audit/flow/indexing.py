@@ -1,0 +1,160 @@
+"""Selecting rows and columns, writing into tables, and making masks."""
+
+from __future__ import annotations
+
+import ast
+
+from nbcrew.audit.flow.rows import Cut, cuts_of, narrow, sources_of
+from nbcrew.audit.flow.values import Value, combine, count_as_scored, flat, in_column, literal
+
+Bounds = tuple[Value | None, Value | None, Value | None]
+Index = Value | Bounds
+
+# Each comparison as the test that it shares with its opposite, and its side of that test.
+_SIDES: dict[type, tuple[str, int]] = {
+    ast.Lt: ("<", 0), ast.GtE: ("<", 1), ast.LtE: ("<=", 0), ast.Gt: ("<=", 1),
+    ast.Eq: ("==", 0), ast.NotEq: ("==", 1),
+}  # fmt: skip
+
+
+def select(base: Value, indices: list[Index], by_row: bool = False) -> Value:
+    """`base[indices]`. `by_row` is for `.loc` and `.iloc`, whose first index is never a column."""
+    first = indices[0]
+    if base.items is not None and (item := _item(base, first)):
+        return item
+    base = flat(base)
+    if isinstance(first, tuple):
+        result = _slice(base, first)
+    elif len(indices) == 1 and not by_row and not _picks_rows(first):
+        return columns(base, first)
+    else:
+        result = take_rows(base, first)
+    if len(indices) > 1 and isinstance(second := indices[1], Value):
+        return columns(result, second)
+    return result
+
+
+def columns(base: Value, index: Value) -> Value:
+    names = column_names(index)
+    marks = base.marks
+    if names is not None and marks:
+        marks = frozenset(m for m in marks if m.column is None or m.column in names)
+    # Choosing columns by their link to the target is feature selection.
+    chosen_by = [m for m in flat(index).marks if m.supervised or not base.rows]
+    result = base.like(marks=marks | in_column(chosen_by, None))
+    result.key = hash((base.key, index.key))
+    result.series = base.series or index.text is not None or index.grain == "row"
+    return result
+
+
+def column_names(index: Value) -> set[str] | None:
+    names = [item.text for item in ([index] if index.items is None else index.items)]
+    return {name for name in names if name} if names and all(names) else None
+
+
+def take_rows(base: Value, index: Value) -> Value:
+    index = flat(index)
+    if index.constant is Ellipsis or not base.rows:
+        return combine("take", [base, index]) if not index.rows else base.like()
+    cuts = index.picks
+    if cuts is None:
+        # Positions taken from a split or a slice bring that cut with them.
+        cuts = cuts_of(index.rows) or frozenset({Cut("other", index.key)})
+    result = base.like(narrow(base.rows, cuts))
+    if index.picks and index.rows:
+        cut = min(cuts)
+        learned = (m for m in index.marks - base.marks if m.kind == "learned")
+        result.marks |= {m._replace(column=None, cut=cut) for m in learned}
+    elif not index.rows and (index.picks or isinstance(index.constant, int)):
+        result.grain = "row"
+    return result
+
+
+def drop_rows(base: Value, index: Value) -> Value:
+    """The rows of `base` that `index` doesn't name."""
+    return base.like(narrow(base.rows, _invert(cuts_of(index.rows) - cuts_of(base.rows), index)))
+
+
+def store(base: Value, indices: list[Index], value: Value) -> None:
+    """`base[indices] = value`."""
+    last = indices[-1]
+    if base.items is not None and base.keys is not None and isinstance(last, Value):
+        known = [key.key for key in base.keys]
+        if last.key in known:
+            base.items[known.index(last.key)] = value
+        else:
+            base.keys.append(last)
+            base.items.append(value)
+        return
+    value = flat(value)
+    names = column_names(last) if isinstance(last, Value) else None
+    marks = base.marks
+    if names and len(indices) == 1:
+        marks = frozenset(mark for mark in marks if mark.column not in names)
+    for name in names or [None]:
+        marks |= in_column(value.marks if names else value.marks - marks, name)
+    base.marks = marks
+    base.rows = base.rows or value.rows
+
+
+def compare(operator: ast.cmpop, left: Value, right: Value) -> Value:
+    if isinstance(operator, ast.Eq | ast.NotEq) and left.rows and right.rows:
+        count_as_scored(left)
+        count_as_scored(right)
+    test, side = _SIDES.get(type(operator), (type(operator).__name__, 0))
+    result = combine(test, [left, right])
+    result.picks = frozenset({Cut("mask", result.key, side)})
+    result.key += side
+    return result
+
+
+def invert(mask: Value) -> Value:
+    result = combine("~", [mask])
+    result.picks = _invert(mask.picks or frozenset(), mask)
+    return result
+
+
+def _invert(cuts: frozenset[Cut], origin: Value) -> frozenset[Cut]:
+    if len(cuts) == 1:
+        return frozenset(cut.opposite() for cut in cuts)
+    return frozenset({Cut("mask", origin.key, 1)})
+
+
+def _picks_rows(index: Value) -> bool:
+    if index.items is not None:
+        return False
+    return index.picks is not None or (bool(index.rows) and index.grain != "row")
+
+
+def _item(base: Value, index: Index) -> Value | None:
+    items = base.items or []
+    if isinstance(index, tuple):
+        start, stop, step = (None if bound is None else bound.constant for bound in index)
+        if flat(base).rows and len(items) < 2:  # a list that a loop filled with rows
+            return None
+        if isinstance(start, int | None) and isinstance(stop, int | None) and step is None:
+            return Value(items=items[start:stop])
+        return None
+    if base.keys is not None:
+        pairs = zip(base.keys, items, strict=False)
+        if found := next((item for key, item in pairs if key.key == index.key), None):
+            return found
+    elif isinstance(index.constant, int) and -len(items) <= index.constant < len(items):
+        return items[index.constant]
+    return items[-1] if items and not flat(base).rows else None
+
+
+def _slice(base: Value, bounds: Bounds) -> Value:
+    start, stop, step = (None if b is None or b.constant in (0, None) else b for b in bounds)
+    given = [bound for bound in (start, stop) if bound]
+    if counter := next((bound for bound in given if bound.picks), None):
+        return take_rows(base, counter)  # a window that moves with a loop
+    if len(given) == 1 and len(base.pieces) == 2:
+        head, tail = base.pieces
+        files = sources_of(head).isdisjoint(sources_of(tail))
+        if given[0].length_of in base.pieces or (files and isinstance(given[0].constant, int)):
+            return base.like(head if stop else tail)  # stacked tables, taken apart again
+    cuts = [Cut("slice", bound.key, side) for side, bound in enumerate((stop, start)) if bound]
+    if step and step.constant != -1:
+        cuts.append(Cut("other", hash((step.key, (start or literal(0)).key))))
+    return base.like(narrow(base.rows, cuts)) if cuts else base.like()

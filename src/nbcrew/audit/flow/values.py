@@ -1,0 +1,178 @@
+"""What the audit knows of a value, and the record of what was fitted and tested."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal, NamedTuple
+
+from nbcrew.audit.flow.rows import NO_ROWS, Cut, Rows, whole
+
+UNKNOWN = object()
+new_key = count(1).__next__
+
+# What a statistic of the value spans: all its rows, one row, a moving window, or each group.
+Grain = Literal["table", "row", "window", "groups"]
+
+
+class Mark(NamedTuple):
+    """Something in a value's past: a step that learned from `rows`, copied or predicted them."""
+
+    kind: Literal["learned", "copied", "predicted"]
+    what: str
+    cell: int
+    rows: Rows
+    supervised: bool = False  # it saw the target too
+    column: str | None = None  # the only column that it affects
+    cut: Cut | None = None  # it only chose which rows to keep, by this cut
+    trial: Trial | None = None
+
+
+@dataclass(eq=False)
+class Value:
+    """Any Python value. Names share one instance, so a change in place shows under each."""
+
+    rows: Rows = NO_ROWS
+    marks: frozenset[Mark] = frozenset()
+    key: int = field(default_factory=new_key)  # equal for values computed in the same way
+    constant: object = UNKNOWN
+    grain: Grain = "table"
+    series: bool = False  # a single column
+    picks: frozenset[Cut] | None = None  # the rows it selects, as a mask or a loop counter
+    pieces: tuple[Rows, ...] = ()  # the tables that were stacked to make it
+    length_of: Rows = NO_ROWS
+    items: list[Value] | None = None  # of a list or tuple; a dict's values
+    keys: list[Value] | None = None  # of a dict
+    path: str = ""  # the dotted name of something imported
+    maker: str = ""  # the dotted name of the call that returned it
+    arguments: tuple[Value, ...] = ()  # of that call
+    code: ast.FunctionDef | ast.Lambda | None = None
+    closure: tuple[dict[str, Value], ...] = ()
+    members: dict[str, Value] = field(default_factory=dict)  # of a class or an instance
+    is_class: bool = False
+    fit: Fit | None = None
+
+    @property
+    def text(self) -> str | None:
+        return self.constant if isinstance(self.constant, str) else None
+
+    def like(self, rows: Rows | None = None, marks: frozenset[Mark] | None = None) -> Value:
+        """A new table, the same but for what is given."""
+        return Value(
+            self.rows if rows is None else rows,
+            self.marks if marks is None else marks,
+            grain=self.grain,
+            series=self.series,
+            pieces=self.pieces if rows is None else (),
+        )
+
+
+@dataclass(eq=False)
+class Fit:
+    """One call that fitted something on `rows`."""
+
+    model: str
+    cell: int
+    rows: Rows
+    marks: frozenset[Mark]
+    supervised: bool
+    trials: list[Trial] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Trial:
+    """One use of a fitted model on some rows. `inner` ones are folds that a library makes."""
+
+    cell: int
+    rows: Rows
+    marks: frozenset[Mark]
+    scored: bool = False
+    inner: Literal["", "validation", "tuning"] = ""
+
+
+@dataclass
+class Record:
+    fits: list[Fit] = field(default_factory=list)
+    splits: dict[Cut, Fit] = field(default_factory=dict)  # each as a fit on its training side
+    unseeded: dict[int, str] = field(default_factory=dict)  # by cell
+    seeded: bool = False  # the global generator
+    cell: int = 0  # the one being read
+
+
+@dataclass
+class Call:
+    """A call's arguments. `path` is its dotted name, or just the name of a method."""
+
+    path: str
+    args: list[Value]
+    named: dict[str, Value]
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    def get(self, index: int | None, *names: str) -> Value | None:
+        if index is not None and index < len(self.args):
+            return self.args[index]
+        return next((self.named[name] for name in names if name in self.named), None)
+
+    def option(self, name: str, default: object = None, index: int | None = None) -> object:
+        return default if (value := self.get(index, name)) is None else value.constant
+
+
+def literal(constant: object) -> Value:
+    return Value(constant=constant, key=hash((type(constant), constant, constant == -1)))
+
+
+def sequence(items: Iterable[Value]) -> Value:
+    return Value(items=list(items))
+
+
+def source(key: int | None = None) -> Value:
+    return Value(whole(new_key() if key is None else key))
+
+
+def flat(value: Value, depth: int = 3) -> Value:
+    """A list, tuple or dict as the one table that its items make."""
+    if value.items is None:
+        return value
+    if depth == 0:  # a list can hold itself
+        return Value()
+    table = combine("list", [flat(item, depth - 1) for item in value.items[:32]])
+    table.rows, table.marks = table.rows or value.rows, table.marks | value.marks
+    table.grain, table.series = "table", False
+    return table
+
+
+def table_of(value: Value) -> Value:
+    """A value that is being used as data holds rows, even if its origin was not understood."""
+    if not flat(value).rows:
+        value.rows = whole(new_key())
+    return flat(value)
+
+
+def combine(operation: object, operands: Iterable[Value]) -> Value:
+    """The result of working on values side by side: the first table's rows, and every mark."""
+    values = [flat(operand) for operand in operands]
+    tables = [value for value in values if value.rows]
+    result = tables[0].like() if tables else Value()
+    for value in values:
+        if value.marks and value.marks is not result.marks:
+            result.marks |= value.marks
+        if value.picks and not tables and not result.picks:
+            result.picks = value.picks  # arithmetic on a loop counter
+    result.key = hash((operation, *(value.key for value in values)))
+    return result
+
+
+def in_column(marks: Iterable[Mark], column: str | None) -> frozenset[Mark]:
+    """Copied rows stay copied whichever columns are kept, so those marks have no column."""
+    return frozenset(m if m.kind == "copied" else m._replace(column=column) for m in marks)
+
+
+def count_as_scored(value: Value) -> None:
+    for mark in flat(value).marks:
+        if mark.trial:
+            mark.trial.scored = True

@@ -1,0 +1,89 @@
+"""Code cells as syntax trees, and a note on those that are not Python."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+
+from nbcrew.context import Cell, Notebook
+from nbcrew.events import Finding
+
+_CELL_MAGIC = re.compile(r"\A(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+).*")
+_RUNS_ITS_BODY = {"time", "capture", "prun"}
+_OTHER_LANGUAGES = {"R", "bash", "sh", "script", "perl", "ruby", "python2", "julia", "cython"}
+_TIMED_LINE = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
+_PRINT_STATEMENT = re.compile(r"^([ \t]*(?:.*:[ \t]*)??)print[ \t]*(?=[\w'\"\[])(.*)", re.MULTILINE)
+_R_CODE = re.compile(r"^[\w.]+ <- |^library\(\w+\)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Code:
+    """A code cell. `tree` is None if it can't be read, and `problem` says why, if that is news."""
+
+    cell: Cell
+    tree: ast.Module | None
+    problem: str = ""
+
+
+def parse_cells(notebook: Notebook) -> list[Code]:
+    return [_read(cell) for cell in notebook.cells if cell.kind == "code"]
+
+
+def check_parsing(codes: list[Code]) -> list[Finding]:
+    """One note for each reason, so that a notebook in another language isn't a wall of notes."""
+    groups: dict[str, list[int]] = {}
+    for code in codes:
+        if code.problem:
+            groups.setdefault(code.problem, []).append(code.cell.position)
+    return [
+        Finding("unparsed-cell", "note", f"{problem}: {list_cells(cells)}.", cells[0])
+        for problem, cells in groups.items()
+    ]
+
+
+def list_cells(positions: list[int], limit: int = 6) -> str:
+    shown = ", ".join(f"#{position}" for position in positions[:limit])
+    return shown if len(positions) <= limit else f"{shown} and {len(positions) - limit} more"
+
+
+def is_mostly_python(codes: list[Code]) -> bool:
+    """False for an R notebook, many of whose lines happen to parse as Python."""
+    unread = [code for code in codes if code.tree is None and code.problem]
+    in_r = any(_R_CODE.search(c.cell.source) and "%%" not in c.cell.source for c in unread)
+    return not in_r and len(unread) * 2 <= len(codes)
+
+
+def parse(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # bad escapes in the user's strings
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _read(cell: Cell) -> Code:
+    skipped = "Skipped by the audit, as not valid Python"
+    source = cell.source
+    if magic := _CELL_MAGIC.match(source):
+        if magic[1] not in _RUNS_ITS_BODY:
+            return Code(cell, None, skipped if magic[1] in _OTHER_LANGUAGES else "")
+        source = source[magic.end() :]
+    if _R_CODE.search(source):
+        return Code(cell, None, skipped)
+    if tree := parse(source) or parse(source := _without_magics(source)):
+        return Code(cell, tree)
+    if tree := parse(_PRINT_STATEMENT.sub(r"\1print(\2\n)", source)):
+        return Code(cell, tree, "Python 2, which the audit read as if print were a function")
+    return Code(cell, None, skipped)
+
+
+def _without_magics(source: str) -> str:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    try:
+        return str(TransformerManager().transform_cell(_TIMED_LINE.sub(r"\1", source)))
+    except Exception:  # its tokenizer fails in many ways on text that isn't Python
+        return source
