@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from nbcrew.context import CARD_MIME
 from nbcrew.display.card import card_of
 from nbcrew.display.markup import card_html
 from nbcrew.display.outline import as_markdown, as_text, headline
@@ -16,8 +17,6 @@ _SNAPSHOT_CHARACTERS = 12_000
 
 def card_bundle(run: RunState, detail: Detail = "full", *, classes: str = "") -> dict[str, object]:
     """Hold the trace's lock if the run may still change. `classes` go on the card's element."""
-    from nbcrew.context import CARD_MIME
-
     card = card_of(run, detail)
     bundle: dict[str, object] = {
         "text/html": card_html(card, classes=classes),
@@ -32,8 +31,6 @@ def card_bundle(run: RunState, detail: Detail = "full", *, classes: str = "") ->
 
 def snapshot_bundle(run: RunState, detail: Detail, classes: str = "") -> dict[str, object]:
     """A light card of the steps so far, for a notebook that is saved before the run ends."""
-    from nbcrew.context import CARD_MIME
-
     card = card_of(run, "steps" if detail == "full" else detail, _SNAPSHOT_CHARACTERS)
     heading = replace(card.run, text="", steps=[], children=[], given=(), notices=[], findings=[])
     return {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from nbcrew.context import clip
 from nbcrew.display import wording
 from nbcrew.display.protocols import Detail
 from nbcrew.events import Finding, Given, Output, Table
@@ -17,7 +18,7 @@ MAX_FIELD = 8_000  # characters of one piece of code, output or context
 MAX_ANSWER = 60_000
 CARD_CHARACTERS = 120_000  # shared by all the fields of a card
 FIGURE_CHARACTERS = 1_000_000  # of base64
-CUT = "characters left out]"
+CUT = "characters left out …]"  # how `clip` ends its note
 _SEVERITIES = ("error", "warning", "note")
 
 
@@ -45,6 +46,16 @@ class Card:
         return [wording.code_of(step)[0] for step in steps]
 
     @property
+    def repeats_children(self) -> bool:
+        """Whether this is a group whose text only strings its children's answers together."""
+        memos = [child.text.strip() for child in self.whole.children[:MAX_RUNS]]
+        return not self.run.model and any(memos) and all(m in self.whole.text for m in memos)
+
+    @property
+    def answer(self) -> str:
+        return "" if self.repeats_children else self.run.text.strip() and self.run.text
+
+    @property
     def left_out(self) -> str:
         missing = {
             "step": len(self.whole.steps) - len(self.run.steps),
@@ -52,13 +63,6 @@ class Card:
         }
         what = " and ".join(wording.count(n, noun) for noun, n in missing.items() if n)
         return what and f"{what} left out of this card. %agents trace {self.run.id} has more."
-
-
-def cut(text: str, limit: int) -> str:
-    if len(text) <= limit + 40:
-        return text
-    half = limit // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} {CUT}\n{text[len(text) - half :]}"
 
 
 def card_of(run: RunState, detail: Detail, characters: int = CARD_CHARACTERS) -> Card:
@@ -115,17 +119,17 @@ class Cutter:
         """A copy without steps or children."""
         text = run.text
         if len(text) > answer_limit:  # only the head, so that the numbers keep their places
-            text = f"{text[:answer_limit]}\n\n[{len(text) - answer_limit:,} {CUT}"
+            text = f"{text[:answer_limit]}\n\n[… {len(text) - answer_limit:,} {CUT}"
         given = [Given(wording.one_line(g.label), self._extra(g.text)) for g in run.given[:12]]
         return replace(
             run,
-            task=cut(run.task, self.limit),
-            reason=cut(run.reason, 1_000),
+            task=clip(run.task, self.limit),
+            reason=clip(run.reason, 1_000),
             text=text,
             thinking=self._extra(run.thinking),
             numbers=tuple(n for n in run.numbers[:500] if n.end <= answer_limit),
             given=tuple(given),
-            notices=[replace(n, text=cut(n.text, 1_000)) for n in run.notices[:20]],
+            notices=[replace(n, text=clip(n.text, 1_000)) for n in run.notices[:20]],
             findings=[_cut_finding(finding) for finding in run.findings[:MAX_FINDINGS]],
             questions=[],
             waits=run.waits[:30],
@@ -138,18 +142,18 @@ class Cutter:
         arguments = {}
         for name, value in list(step.arguments.items())[:12]:
             text = wording.as_text(value)
-            arguments[wording.one_line(name)] = value if len(text) <= limit else cut(text, limit)
+            arguments[wording.one_line(name)] = value if len(text) <= limit else clip(text, limit)
         return replace(
             step,
             tool=wording.one_line(step.tool, 60),
             arguments=arguments,
-            said=cut(step.said, self.limit),
+            said=clip(step.said, self.limit),
             thinking=self._extra(step.thinking),
             output=step.output and self._output(step.output),
         )
 
     def _extra(self, text: str) -> str:
-        return cut(text, self.limit) if self.detail == "full" else ""
+        return clip(text, self.limit) if self.detail == "full" else ""
 
     def _output(self, output: Output) -> Output:
         images = []
@@ -157,7 +161,7 @@ class Cutter:
             if len(image.base64) <= self.figure_room:
                 self.figure_room -= len(image.base64)
                 images.append(image)
-        text = cut(output.text, self.limit)
+        text = clip(output.text, self.limit)
         if missing := len(output.images) - len(images):
             text += f"\n[{wording.count(missing, 'figure')} left out]"
         table = output.table if output.table and _size(output.table) <= self.limit else None
@@ -173,8 +177,8 @@ def _is_proposal(step: Step) -> bool:
 
 
 def _cut_finding(finding: Finding) -> Finding:
-    message, test = cut(finding.message, 1_000), cut(finding.test, 1_000)
-    return replace(finding, message=message, test=test, fix=cut(finding.fix, 3_000))
+    message, test = clip(finding.message, 1_000), clip(finding.test, 1_000)
+    return replace(finding, message=message, test=test, fix=clip(finding.fix, 3_000))
 
 
 def went_wrong(run: RunState) -> bool:

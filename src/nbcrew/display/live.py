@@ -19,7 +19,8 @@ import anywidget
 from nbcrew.display.markup import asset, stylesheet
 from nbcrew.display.parts import Parts
 from nbcrew.display.protocols import Controls, Detail
-from nbcrew.display.static import Output, StaticView
+from nbcrew.display.slot import Slot
+from nbcrew.display.static import StaticView
 from nbcrew.errors import NbcrewError
 from nbcrew.events import Answer, Event
 from nbcrew.trace import Trace
@@ -42,36 +43,38 @@ class LiveView(StaticView):
         self._parts = Parts(trace)
         self._heard: set[str] = set()
         self._sent_bytes = 0
-        self._from_scratch = True
+        self._from_scratch, self._reloaded = True, False
         self._widget = TraceWidget()
         self._widget.on_msg(self._receive)
         view = {"version_major": 2, "version_minor": 0, "model_id": self._widget.model_id}
-        self._view = Output({"application/vnd.jupyter.widget-view+json": view, "text/plain": ""})
+        self._view = Slot({"application/vnd.jupyter.widget-view+json": view, "text/plain": ""})
 
     def update(self, event: Event) -> None:
         super().update(event)
         self._parts.touch(event)
 
     def _refresh(self) -> None:
+        self._send_changes()
+        super()._refresh()
+
+    def _send_changes(self) -> None:
         if changes := self._parts.changes():
             self._send(changes=changes, reset=self._from_scratch, now=time.time())
             self._from_scratch = False
             # Ten updates a second at first, slowing to one as a run grows long.
             self._sent_bytes += len(json.dumps(changes)) + 600
             self._pause = min(max(self._sent_bytes / 300_000, 0.1), 1.0)
-        super()._refresh()
 
     def _finish(self) -> None:
         super()._finish()
         self._view.show({"text/plain": ""})
-        self._parts = Parts(Trace(self._trace.root))  # lets go of all the HTML that was sent
-        self._send_ending()
+        if self._reloaded:  # that page no longer hears of changes to the cell's outputs
+            self._send_changes()
+        self._parts.reset()  # lets go of all the HTML that was sent
+        self._send(ended=True)
         _finished.append(self._widget)
         if len(_finished) > _KEPT_CARDS:
             _finished.popleft().close()
-
-    def _send_ending(self) -> None:
-        self._send(ended=True, follow_up=bool(self._trace.root.model))
 
     def _send(self, **message: object) -> None:
         self._widget.send({"card": self._classes, **message})
@@ -91,11 +94,11 @@ class LiveView(StaticView):
         ended = self._closed.is_set()
         match message.get("action"):
             case "hello" if ended:
-                self._send_ending()
+                self._send(ended=True, reloaded=True)
             case "hello":
                 with self._trace.lock:
                     self._parts.reset()
-                    self._from_scratch = True
+                    self._from_scratch = self._reloaded = True
             case "stop" if not ended and target in self._trace.runs:
                 self._controls.stop(target)
             case "steer" if not ended and target in self._trace.runs and text.strip():
@@ -105,9 +108,11 @@ class LiveView(StaticView):
             case "insert":
                 self._controls.insert(text)
             case "follow_up" if ended and text.strip():
-                self._controls.follow_up(text)
+                with self._card.same_cell():
+                    self._controls.follow_up(text)
             case "rerun" if ended:
-                self._controls.rerun_fresh()
+                with self._card.same_cell():
+                    self._controls.rerun_fresh()
 
     def _answer(self, question_id: str, index: object, text: str) -> None:
         """Only an open question is answered, only once, and only with one of its own choices."""

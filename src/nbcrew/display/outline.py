@@ -81,7 +81,7 @@ def _blocks(card: Card) -> Iterator[Block]:
     run = card.run
     yield "title", headline(card.whole)
     yield "line", run.task and f"Task: {wording.one_line(run.task, 300)}"
-    yield "prose", run.text
+    yield "prose", card.answer
     yield "label", run.reason if run.status != "done" else ""
     yield from remark_blocks(card.whole)
     for notice in run.notices:

@@ -11,6 +11,7 @@ from nbcrew.display.highlight import code_block
 from nbcrew.display.prose import prose
 from nbcrew.display.protocols import Detail
 from nbcrew.display.safe_markdown import rewritten
+from nbcrew.display.slot import Slot
 from nbcrew.events import Activity, Event, StepEnded, Streamed
 from nbcrew.trace import Trace
 
@@ -20,18 +21,6 @@ _FIRST_BYTES = 50_000
 _BYTES_A_STEP = 400
 _BYTES_A_SECOND = 150
 _SNAPSHOT_SECONDS = 0.5
-
-
-class Output:
-    """One place in a cell's output. Made on the main thread, it can be refilled from any."""
-
-    def __init__(self, bundle: dict[str, object]) -> None:
-        from IPython.display import display
-
-        self._handle = display(bundle, raw=True, display_id=True)
-
-    def show(self, bundle: dict[str, object]) -> None:
-        self._handle.update(bundle, raw=True)
 
 
 class StaticView:
@@ -45,7 +34,7 @@ class StaticView:
         self._allowance = _FIRST_BYTES
         self._opened = self._snapshot_at = time.monotonic()
         self._pause = 0.1
-        self._card = Output(self._snapshot())
+        self._card = Slot(self._snapshot())
 
     def start(self) -> StaticView:
         threading.Thread(target=self._keep_current, name="nbcrew-display", daemon=True).start()

@@ -8,8 +8,9 @@ import time
 from collections.abc import Iterator
 
 from nbcrew import events as e
+from nbcrew.context import clip
 from nbcrew.display import wording
-from nbcrew.display.card import MAX_RUNS, Card, Cutter, cut, ledger, went_wrong
+from nbcrew.display.card import MAX_RUNS, Card, Cutter, ledger, went_wrong
 from nbcrew.display.outline import Block, as_text, call_blocks, finding_blocks, headline
 from nbcrew.display.outline import remark_blocks as remarks
 from nbcrew.display.protocols import Detail
@@ -73,13 +74,13 @@ class TerminalView:
                 if _step(run, event.step) is not self._last_step:
                     yield "line", f"{self._owner(run)}Step {event.step} gave:"
                 self._last_step = None
-                yield "output", cut(event.output.text, _FIELD)
+                yield "output", clip(event.output.text, _FIELD)
 
     def _history(self, root: RunState) -> Iterator[Block]:
         for run in root.walk():
             for step in run.steps if self._detail != "answer" else ():
                 yield from self._call(run, step)
-                yield "output", cut(step.output.text, _FIELD) if step.output else ""
+                yield "output", clip(step.output.text, _FIELD) if step.output else ""
             for notice in run.notices:
                 yield "item", self._owner(run) + notice.text
 

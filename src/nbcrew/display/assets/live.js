@@ -114,9 +114,7 @@ export default function () {
   }
 
   function end(message) {
-    ending = message;
-    parts.clear();
-    hideSnapshot();
+    ending ??= message;
     // The notebook draws an output when it likes, and again after a move or a scroll.
     const cards = document.getElementsByClassName(card);
     const equipAll = () => [...cards].forEach(equip);
@@ -129,15 +127,13 @@ export default function () {
   function equip(saved) {
     if (saved.lastElementChild?.matches(".nbc-added")) return;
     addInsertButtons(saved);
-    const form = element("form", { className: "nbc-added" });
+    // A reloaded page takes no more output for a cell that ran before, so a new run couldn't show.
+    const form = element("form", { className: "nbc-added", hidden: Boolean(ending.reloaded) });
     form.dataset.action = "follow_up";
-    if (ending.follow_up) {
-      const box = element("input", { placeholder: "Ask a follow-up", ariaLabel: "Follow-up" });
-      form.append(box, element("button", {}, "Ask"));
-    }
+    const box = element("input", { placeholder: "Ask a follow-up", ariaLabel: "Follow-up" });
     const again = element("button", { type: "button", title: "Ask the model again, with no replay" }, "Run again, fresh");
     again.dataset.action = "rerun";
-    form.append(again, element("output", {}));
+    form.append(box, element("button", {}, "Ask"), again, element("output", {}));
     saved.append(form);
   }
 
