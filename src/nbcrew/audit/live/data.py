@@ -15,6 +15,7 @@ _CODES = [sign * (10**digits - 1) for digits in range(2, 10) for sign in (1, -1)
 _CODES += [-99.9, -99.99, -999.9, 999.9, 9999.9, -999.25, -888, -8888, -32768]
 _MARKS = ["?", "-", "--", ".", "na", "n/a", "null", "missing", "#n/a", ""]
 _FEWEST_ROWS = 20
+_MARGIN = 3
 
 
 def duplicate_rows(table: Table) -> Iterator[Finding]:
@@ -24,14 +25,10 @@ def duplicate_rows(table: Table) -> Iterator[Finding]:
     coded = pd.DataFrame({name: codes(column) for name, column in frame.items()})
     if any(name is not None for name in frame.index.names):
         coded[None] = codes(frame.index.to_flat_index())  # a named index is data too
-    distinct = coded.drop_duplicates()
-    copies = len(coded) - len(distinct)
-    variety = distinct.nunique().sort_values(ascending=False)
-    if copies < max(2, 0.005 * len(coded)) or variety.iloc[0] < _FEWEST_ROWS:
+    copies = coded.duplicated().sum()
+    if copies < max(2, 0.005 * len(coded)) or coded.nunique().max() < _FEWEST_ROWS:
         return
-    # Where rows coincide by chance, still more of them agree in all columns but one.
-    near = sum(distinct.drop(columns=[name]).duplicated().sum() for name in variety.index[:3])
-    if copies > near:
+    if _beyond_chance(coded.to_numpy()):
         yield Finding(
             "duplicate-rows",
             "warning",
@@ -39,6 +36,24 @@ def duplicate_rows(table: Table) -> Iterator[Finding]:
             "which chance doesn't explain. Look for a double load or a join that multiplied rows.",
             fix=f"{table.name}[{table.name}.duplicated(keep=False)]" if table.is_pandas else "",
         )
+
+
+def _beyond_chance(coded: Any) -> bool:
+    """Where rows coincide by chance, still more of them agree in all columns but one."""
+    parts = coded * np.random.default_rng(0).integers(2**62, size=coded.shape[1])
+    hashes = parts.sum(axis=1)
+    exact, possible = _equal_pairs(hashes), len(coded) * (len(coded) - 1) / 2
+    for part in parts.T:
+        near = _equal_pairs(hashes - part) - exact
+        agree = _equal_pairs(part) / possible
+        if exact <= _MARGIN * near * min(2 * agree, 1):
+            return False
+    return True
+
+
+def _equal_pairs(values: Any) -> float:
+    counts = np.unique(values, return_counts=True)[1]
+    return float((counts * (counts - 1)).sum() / 2)
 
 
 def sentinel_values(table: Table) -> Iterator[Finding]:

@@ -66,9 +66,9 @@ def reversed_correlations(table: Table) -> Iterator[Finding]:
     """The same fault waiting in a table that no model has been fitted to."""
     frame = table.frame.iloc[:: max(1, len(table.frame) // 5000)]
     names = [n for n, c in frame.items() if is_numeric(c) and c.nunique() > _MOST_GROUPS]
-    numbers = frame[names[:_MOST_MEASUREMENTS]].apply(floats)
-    if numbers.shape[1] < 2:
+    if len(names) < 2:
         return
+    numbers = frame[names[:_MOST_MEASUREMENTS]].apply(floats)
     pooled = numbers.corr()
     found: dict[str, list[str]] = {}
     for column, groups in _groupings(frame):

@@ -1,4 +1,4 @@
-"""The usual diagnostics of a regression, each held back until the fault is large enough to matter."""
+"""The usual diagnostics of a regression, each silent until the fault is large enough to matter."""
 
 from __future__ import annotations
 

@@ -92,7 +92,7 @@ class Evidence:
 
     def _find(self, claim: Claim) -> _Source | None:
         """The latest source of the closest kind of match, a step before any other."""
-        sources = sorted(self._sources[::-1], key=lambda source: source.step is None)
+        sources = sorted(self._sources, key=lambda source: source.step is not None)[::-1]
         figure = claim.figure
         p_bound = claim.p_value and claim.bound is not None
         for low, high in _ranges(claim):

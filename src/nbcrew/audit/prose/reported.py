@@ -31,7 +31,8 @@ _LATER_DF = re.compile(rf"\bd\.?f\.? *= *({_DF})", re.IGNORECASE)
 _LATER_N = re.compile(rf"\bn *= *({_DF})", re.IGNORECASE)
 # Between a statistic and its own p there is only punctuation and other `name = value` pairs.
 _BETWEEN = re.compile(
-    r"(?:[ ,;(]|\b(?:and|with)\b|(?:one|two)[- ](?:sided|tailed)|[\w.²^']+ *= *[-−]?[\d.]+(?![\d.]))*"
+    r"(?:[ ,;(]|\b(?:and|with)\b|(?:one|two)[- ](?:sided|tailed)"
+    r"|[\w.²^']+ *= *[-−]?[\d.]+(?![\d.]))*"
 )
 _DF_COUNT = {"t": 1, "f": 2, "chi2": 1, "r": 1, "z": 0}
 _LONGEST_GAP = 60

@@ -25,7 +25,8 @@ _NO_RESULT = re.compile(
     re.IGNORECASE,
 )
 _NAMES_A_RESULT = re.compile(
-    r"\b(?:n|mean|average|median|total|slope|coefficient|difference|rmse|mae|mse|aic|bic)\b"
+    r"\b(?:n|mean|average|median|total|slope|coefficient|difference|rmse|mae|mse|aic|bic"
+    r"|accuracy|precision|recall|auc|score|correlation|[rp])\b"
     r"[^.\d]{0,40}\Z",
     re.IGNORECASE,
 )
@@ -65,11 +66,10 @@ def _unsupported(source: str, evidence: Evidence) -> list[str]:
 
 def _reads_as_a_result(number: Number, sentence: str) -> bool:
     figure = next(figures(number.written))
-    if not figure.whole:
-        return not (figure.percent and figure.value in (0, 50, 100))  # figures of speech
-    if abs(figure.value) <= 20 or re.fullmatch(r"(?:19|20)\d\d|10+", number.written):
+    if figure.whole and (abs(figure.value) <= 20 or re.fullmatch(r"(19|20)\d\d", number.written)):
         return False
-    return bool(
-        _NAMES_A_RESULT.search(sentence, 0, number.start)
-        or _NAMES_A_COUNT.match(sentence, number.end)
-    )
+    if _NAMES_A_RESULT.search(sentence, 0, number.start):
+        return True
+    if abs(figure.value) < 9.5 * figure.round_unit:
+        return False  # 5,000, 90% and 0.5 are more often a design or a figure of speech
+    return not figure.whole or bool(_NAMES_A_COUNT.match(sentence, number.end))
