@@ -21,7 +21,7 @@ class Turns:
 
     def __init__(self, tree: Tree, agent: str, task: str) -> None:
         self._tree, self._agent = tree, agent
-        self._key = digest("turns", tree.notebook.path or tree.folder, agent)
+        self._key = digest("turns", tree.notebook.path or tree.host.folder, agent)
         self._cells = _this_session.get(self._key) or tree.store.read("threads", self._key) or {}
         self._cell = tree.host.cell_id or digest(task, bool(tree.options.continue_))
         self._after: str | None = None

@@ -70,7 +70,7 @@ def launch(call: Call) -> Run:
 def prepare(call: Call) -> tuple[Tree, list[Agent], Handed]:
     host, options = call.host, call.options
     catalog = load_catalog(host.folder)
-    agents = [each if isinstance(each, Agent) else catalog.agent(each) for each in call.agents]
+    agents = [catalog.agent(each) for each in call.agents]
     _check_names(catalog, agents, options)
     ran = host.run_cell(call.body.source) if call.body and call.body.run else None
     tree = Tree(host, catalog, options)

@@ -4,9 +4,11 @@ import re
 
 from nbcrew.errors import InputError
 
-# A quote closes only at the end of a word, so that "the 'big' one's mean" needs no escapes.
+# A quote closes only at the end of a word, and not if it was opened inside: no escapes are needed.
+_INNER = r"""(?<=[\s(])"[^\s"][^"]*\""""
 _WORD = re.compile(
-    r"""(?P<key>[\w-]+=)?(?:"(?P<double>.*?)"|'(?P<single>.*?)'|“(?P<curly>.*?)”)(?=\s|$)"""
+    rf"""(?P<key>[\w-]+=)?(?:"(?P<double>(?:{_INNER}|(?!{_INNER}).)*?)\""""
+    r"""|'(?P<single>.*?)'|“(?P<curly>.*?)”)(?=\s|$)"""
     r"""|(?P<expression>\w+=\{.*?\})(?=\s+(?:--|\w+=)|\s*$|\s+[^{}]*$)"""
     r"""|(?P<bare>\S+)""",
     re.S,

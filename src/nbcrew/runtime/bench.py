@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import atexit
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -109,10 +108,3 @@ class Bench:
 
 def _drop_oldest() -> None:
     _kept.pop(next(iter(_kept))).release(keep=False)
-
-
-@atexit.register
-def _close_all() -> None:
-    for bench in [*_kept.values(), *_busy]:
-        if bench._worker:
-            background.result_of(bench._worker.close())

@@ -15,12 +15,10 @@ NO_MODEL = (
 async def choose_model(job: Job) -> models.Model:
     tree, settings = job.tree, job.tree.catalog.settings
     sends = not tree.options.dry_run and settings.replay != "only"
-    if job.delegated and job.parent and not (job.agent.model or settings.subagent_model):
-        choice = job.parent.choice
-    else:
-        requested = None if job.delegated else tree.options.model
-        choices = tree.catalog.model_choices(job.agent, requested, job.delegated)
-        choice = await _first_available(choices, sends)
+    requested = None if job.delegated else tree.options.model
+    inherited = job.parent.choice if job.parent else None
+    choices = tree.catalog.model_choices(job.agent, requested, job.delegated, inherited)
+    choice = await _first_available(choices, sends)
     if choice is None or (sends and not choice.confirmed):
         async with tree.choosing:
             if choice not in tree.accepted:
@@ -51,12 +49,11 @@ async def _first_available(choices: tuple[ModelChoice, ...], sends: bool) -> Mod
 
 
 async def _confirm(job: Job, choice: ModelChoice) -> ModelChoice:
-    where = f"{choice.model} at {choice.base_url}" if choice.base_url else choice.model
-    title = f"{job.agent.name} would send your data to {where}, which you haven't used yet."
+    title = f"{job.agent.name} would send your data to {choice}, which you haven't used yet."
     answer = await job.tree.desk.ask(job.id, Question("", title, choices=("Send", "Don't send")))
     if not answer or answer.choice != "Send":
         raise InputError(
-            f"Nothing was sent: you haven't chosen {where}. To use it, pass --model "
+            f"Nothing was sent: you haven't chosen {choice}. To use it, pass --model "
             f"{choice.model}, or set NBCREW_MODEL and take `model:` out of the agent's file."
         )
     job.tree.catalog.remember_model(choice)
@@ -67,12 +64,11 @@ async def _offer(job: Job) -> ModelChoice:
     tree = job.tree
     if not tree.desk.attended or tree.options.dry_run:
         raise InputError(NO_MODEL)
-    offers = dict(models.offers())
+    offers = {k: v for k, v in models.offers() if tree.catalog.permits_model(v.model)}
     title = "Which model should nbcrew use? What agents are shown goes to it."
     answer = await tree.desk.ask(job.id, Question("", title, choices=(*offers, "None of these")))
     if not answer or answer.choice not in offers:
         raise InputError(NO_MODEL)
     choice = offers[answer.choice]
-    tree.catalog.model_choices(job.agent, choice.model)  # raises if the user's ceiling bars it
     tree.catalog.remember_model(choice, as_default=True)
     return choice

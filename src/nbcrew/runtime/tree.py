@@ -31,7 +31,7 @@ class Tree:
     def __init__(self, host: Host, catalog: Catalog, options: Options) -> None:
         self.host, self.catalog, self.options = host, catalog, options
         self.share: Share = options.share or catalog.settings.share or "values"
-        self.folder = host.folder
+        self.folder = Path.cwd()  # of the workers
         self.trace = Trace()
         self.jobs: dict[str, Job] = {}
         self.listeners: list[Callable[[Event], None]] = []
