@@ -94,7 +94,7 @@ class Catalog:
         subagent: bool = False,
         parent: ModelChoice | None = None,
     ) -> tuple[ModelChoice, ...]:
-        """In order of preference. A subagent with no model, and no `subagent_model`, takes `parent`."""
+        """In order of preference. With no model or `subagent_model`, a subagent takes `parent`."""
         self._check_settings()
         return self.chooser.choices(self.chooser.candidates(agent, requested, subagent, parent))
 

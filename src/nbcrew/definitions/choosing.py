@@ -133,6 +133,13 @@ class Chooser:
     def _confirmed(self, candidate: Candidate) -> bool:
         if not candidate.project_named or candidate.project_routed:
             return True
+        addresses = [
+            layer.fields["base_url"]
+            for layer in self.settings.having("base_url")
+            if layer.scope != "project"
+        ]
+        if candidate.choice.base_url in addresses:
+            return True
         own = [
             each.choice.destination
             for layer in self.settings.layers

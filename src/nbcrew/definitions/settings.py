@@ -18,6 +18,7 @@ class Settings:
     """What applies now: anything that waits for trust is left out."""
 
     instructions: str = ""
+    subagent_model: tuple[str, ...] = ()
     thinking: str | None = None
     max_turns: int | None = None
     max_cost: float | None = None
@@ -89,6 +90,7 @@ def load_settings(project: Path, home: Path, consent: Consent) -> Settings:
     bodies = [layer.document.visible_body for layer in reversed(layers) if layer.document]
     return Settings(
         instructions="\n\n".join(filter(None, bodies)),
+        subagent_model=first("subagent_model") or (),
         thinking=first("thinking"),
         max_turns=first("max_turns"),
         max_cost=max_cost,
