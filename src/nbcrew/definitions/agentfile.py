@@ -80,7 +80,7 @@ def apply_override(agent: Agent, document: Document, scope: Home) -> Agent:
         overridden={**agent.overridden, **dict.fromkeys(changes, str(document.path))},
         project_fields=others + (tuple(changes) if scope == "project" else ()),
     )
-    before, after = _declared_tools(agent), _declared_tools(changed)
+    before, after = (toolnames.declared(a.tools, a.blocked_tools) for a in (agent, changed))
     moves = [
         f"{verb} {', '.join(toolnames.compact(tools))}"
         for verb, tools in (("adds", sorted(after - before)), ("removes", sorted(before - after)))
@@ -94,11 +94,3 @@ def apply_override(agent: Agent, document: Document, scope: Home) -> Agent:
 
 def disable(agent: Agent, *problems: str) -> Agent:
     return replace(agent, problems=(*agent.problems, *problems))
-
-
-def _declared_tools(agent: Agent) -> set[str]:
-    allowed, blocked = (
-        {tool for name in names for tool in toolnames.lookup(name) or ()}
-        for names in (["default"] if agent.tools is None else agent.tools, agent.blocked_tools)
-    )
-    return allowed - blocked

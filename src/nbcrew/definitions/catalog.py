@@ -155,7 +155,7 @@ class Catalog:
             candidates += self.chooser.candidates(agent, subagent=True)
             servers += [request for _, request in self._declared_servers(agent) if request]
         addresses = [each.request for each in candidates if each.request]
-        models = {c.choice: None for c in candidates if c.project_named and not c.request}
+        models = {c.choice: None for c in candidates if not self.chooser.confirmed(c)}
         return unique([*self.settings.requests, *addresses, *servers]), list(models)
 
     def _project_roots(self) -> list[Path]:

@@ -50,7 +50,7 @@ class Chooser:
                     f"This project asks to {each.request} ({each.origin}). "
                     "Run %agents trust to agree, or name a model with --model."
                 )
-        return tuple(replace(each.choice, confirmed=self._confirmed(each)) for each in permitted)
+        return tuple(replace(each.choice, confirmed=self.confirmed(each)) for each in permitted)
 
     def permits(self, model: str) -> bool:
         return all(
@@ -130,7 +130,7 @@ class Chooser:
                 return routed
         return candidate
 
-    def _confirmed(self, candidate: Candidate) -> bool:
+    def confirmed(self, candidate: Candidate) -> bool:
         if not candidate.project_named or candidate.project_routed:
             return True
         addresses = [

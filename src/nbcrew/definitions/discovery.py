@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from nbcrew.definitions import places
 from nbcrew.definitions.agent import Agent, Home
@@ -23,7 +25,7 @@ def find_agents(project: Path, home: Path, settings: Settings) -> dict[str, Agen
     own: list[tuple[Home, Path]] = [("user", home / "agents"), ("project", project / "agents")]
     if project == home:
         own.pop()
-    aliases = frozenset(n for layer in settings.having("aliases") for n in layer.fields["aliases"])
+    aliases = frozenset(settings.aliases)
     agents = _in_folder(places.BUNDLED_AGENTS, "bundled") | _in_folder(own[0][1], "user")
     for system in reversed(places.OTHER_SYSTEMS):
         agents |= _in_folder(project / system / "agents", "project", aliases)
@@ -95,15 +97,22 @@ def _override(agents: dict[str, Agent], name: str, document: Document, scope: Ho
         agents[name] = apply_override(agent, document, scope)
 
 
-def check_references(agent: Agent, known: Mapping[str, Collection[str]]) -> Agent:
-    """Disable an agent that names a delegate or skill that doesn't exist."""
+def check_references(
+    agent: Agent, known: Mapping[str, Collection[str]], lenient: bool = False
+) -> Agent:
+    """Disable an agent that names a delegate or skill that doesn't exist.
+
+    Another system's file only loses the name.
+    """
     for key, names in known.items():
         listed = getattr(agent, key) or ()
         for name in (each for each in listed if each not in names):
             cause = f"`{key}` names {name!r}, which doesn't exist.{did_you_mean(name, names)}"
-            if _is_foreign(agent) and key not in agent.overridden:
-                kept = {key: tuple(each for each in getattr(agent, key) if each != name)}
-                agent = replace(agent, **kept, notices=(*agent.notices, cause))  # type: ignore[arg-type]
+            if lenient or (_is_foreign(agent) and key not in agent.overridden):
+                kept: dict[str, Any] = {
+                    key: tuple(each for each in getattr(agent, key) if each != name)
+                }
+                agent = replace(agent, **kept, notices=(*agent.notices, cause))
             elif (origin := agent.origin_of(key)) == "Python":
                 agent = disable(agent, f"The agent {agent.name!r}: {cause}")
             else:
@@ -112,4 +121,7 @@ def check_references(agent: Agent, known: Mapping[str, Collection[str]]) -> Agen
 
 
 def _is_foreign(agent: Agent) -> bool:
-    return agent.source is not None and any(p in places.OTHER_SYSTEMS for p in agent.source.parts)
+    return agent.source is not None and any(
+        system in places.OTHER_SYSTEMS and kind == "agents"
+        for system, kind in pairwise(agent.source.parts)
+    )

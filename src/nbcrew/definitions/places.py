@@ -30,6 +30,10 @@ def find_project(folder: Path) -> Path:
     return folder
 
 
+def is_definition(file_name: str) -> bool:
+    return file_name.lower().partition(".")[0] not in ("", *_NOT_DEFINITIONS)
+
+
 def files_in(folder: Path, *suffixes: str, deep: bool = False) -> list[Path]:
     """A folder's definition files, without its README, hidden files or Jupyter's checkpoints."""
     found = []
@@ -38,9 +42,7 @@ def files_in(folder: Path, *suffixes: str, deep: bool = False) -> list[Path]:
         found += [
             Path(root, name)
             for name in names
-            if name.lower().endswith(suffixes)
-            and not name.startswith(".")
-            and name.lower().partition(".")[0] not in _NOT_DEFINITIONS
+            if name.lower().endswith(suffixes) and is_definition(name)
         ]
     return sorted(found, key=str)
 

@@ -37,6 +37,10 @@ class Settings:
     requests: tuple[str, ...] = ()  # what the project's file asks to be trusted with
     layers: tuple[Layer, ...] = field(default=(), repr=False)  # highest precedence first
 
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return unique(name for layer in self.having("aliases") for name in layer.fields["aliases"])
+
     def having(self, name: str) -> list[Layer]:
         return [layer for layer in self.layers if name in layer.fields]
 

@@ -96,6 +96,15 @@ def expand(names: Iterable[str]) -> tuple[str, ...]:
     return unique(tools)
 
 
+def declared(listed: Iterable[str] | None, blocked: Iterable[str]) -> set[str]:
+    """What an agent's own two lists come to, passing over unknown names."""
+    allowed, barred = (
+        {tool for name in names for tool in lookup(name) or ()}
+        for names in (["default"] if listed is None else listed, blocked)
+    )
+    return allowed - barred
+
+
 def compact(tools: Iterable[str]) -> list[str]:
     """The shortest ordinary way to list these tools: whole groups by the group's name."""
     left, names = list(tools), []
