@@ -31,7 +31,7 @@ _FEATURES = {
     "schema": r"response_format|json_schema|structured output",
     "tools": r"\btools?\b(?![.\[])|tool_choice|function.calling",
 }
-_WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception|Timeout)\w*\s*[:-]\s*)+")
+_WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception|Timeout)\w*(?:\s*[:-]\s*| (?=\w+Error)))+")
 _QUOTED_MESSAGE = re.compile(r"""["'](?:message|error)["']: ?(["'])((?:\\.|(?!\1).)+)\1""")
 
 
@@ -48,7 +48,7 @@ class Failure:
         if destination.key and len(destination.key) > 8:  # servers quote the key that they refuse
             self._text = self._text.replace(destination.key, "[key]")
         causes = " ".join(map(repr, _chain(error)))
-        self._untrusted = "CERTIFICATE_VERIFY_FAILED" in causes or "CertVerification" in causes
+        self.untrusted = "CERTIFICATE_VERIFY_FAILED" in causes or "CertVerification" in causes
         self._unreachable = bool(re.search(r"Connect(or\w*)?Error|ConnectionRefused", causes))
         self._stalled = self._status == 408 or bool(re.search(r"Timeout\w*\(", causes))
 
@@ -62,7 +62,7 @@ class Failure:
         """Seconds to wait after that attempt (from 1), or None when another is no use."""
         passing = self._status in (408, 409, 429) or (self._status or 0) >= 500
         attempts = 2 if self._unreachable or self._stalled else ATTEMPTS
-        hopeless = self._untrusted or self._context_full() or "insufficient_quota" in self._text
+        hopeless = self.untrusted or self._context_full() or "insufficient_quota" in self._text
         if hopeless or attempt >= attempts or not (passing or isinstance(self._error, StreamCut)):
             return None
         if (asked := self._retry_after()) is not None:
@@ -88,7 +88,7 @@ class Failure:
         return ModelError(f"{self.cause()}. {self._remedy()}")
 
     def _remedy(self) -> str:
-        if self._untrusted:
+        if self.untrusted:
             return "Its certificate is not trusted: set SSL_CERT_FILE to your CA bundle."
         if self._unreachable:
             return "Check that the server is running, and its address."

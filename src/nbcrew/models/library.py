@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ _WHILE_IMPORTING = {
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "true",
 }
 _SET_BY_LITELLM = "TIKTOKEN_CACHE_DIR"
+_ITS_WARNINGS = "Accessing the 'model_.*' attribute on the instance|.*the `ReadOnly` qualifier"
 
 _once = threading.Lock()
 _imported: Future[Any] = Future()
@@ -34,6 +36,9 @@ def warm_up() -> None:
 
 async def load_litellm() -> Any:
     warm_up()
+    # litellm hides these itself, but another thread's catch_warnings can undo that.
+    if not any(getattr(each[1], "pattern", "") == _ITS_WARNINGS for each in warnings.filters):
+        warnings.filterwarnings("ignore", _ITS_WARNINGS)
     return _imported.result() if _imported.done() else await asyncio.wrap_future(_imported)
 
 

@@ -6,12 +6,11 @@ its mistakes once it has seen them. So its reply is begun for it, and it is not 
 
 from __future__ import annotations
 
-import ast
 from dataclasses import replace
 from typing import Any
 
 from nbcrew.events import Usage
-from nbcrew.models import text_tools
+from nbcrew.models import small_code, text_tools
 from nbcrew.models.client import Client
 from nbcrew.models.text_tools import RUN_PYTHON, prompt
 from nbcrew.models.types import Listener, Message, Reply, Request
@@ -43,18 +42,18 @@ async def _write_code(
     client: Client, request: Request, attempts: tuple[Message, ...], listener: Listener
 ) -> Reply:
     tried = {call.raw for message in attempts for call in message.calls}
-    opening = _opening(request.loaded)
-    messages = (*_without_failures(request.messages), Message("assistant", opening))
-    begun = text_tools.as_text(replace(request, messages=messages))
     usage = Usage()
     for sample in range(SAMPLES):
+        opening = _opening(request.loaded, insist=sample == SAMPLES - 1)
+        messages = (*_without_failures(request.messages), Message("assistant", opening))
+        begun = text_tools.as_text(replace(request, messages=messages))
         options = _sampling(len(attempts) // 2 * SAMPLES + sample, CODE_TOKENS)
         got = await client.send(begun, listener, stop=[FENCE], **options)
         listener.drop_draft()
         usage += got.usage
         code = _continued(opening, got.message.text).partition("\n")[2]
-        code = _tidy(code.rpartition("\n")[0] if got.cut_off else code)
-        if code not in tried and _is_usable(code, request.loaded):
+        code = small_code.mend(code.rpartition("\n")[0] if got.cut_off else code, request.loaded)
+        if code not in tried and small_code.is_usable(code, request.loaded):
             break
     message = text_tools.read_call(f"{FENCE}python\n{code or 'pass'}", request)
     return Reply(message, "", usage)
@@ -75,10 +74,13 @@ def _sampling(sample: int, tokens: int) -> dict[str, Any]:
     return {"temperature": 0.7 if sample else 0.0, "seed": sample, "max_tokens": tokens}
 
 
-def _opening(loaded: tuple[str, ...]) -> str:
+def _opening(loaded: tuple[str, ...], insist: bool) -> str:
+    """With `insist`, the first line of code is begun too, so that it must use the data."""
+    if not loaded:
+        return f"{FENCE}python\n"
     names = ", ".join(f"`{name}`" for name in loaded)
-    comment = f"# {names} {'is' if len(loaded) == 1 else 'are'} already loaded.\n"
-    return f"{FENCE}python\n{comment if loaded else ''}"
+    comment = f"# {names} {'is' if len(loaded) == 1 else 'are'} already loaded."
+    return f"{FENCE}python\n{comment}\n" + (f"result = {loaded[0]}" if insist else "")
 
 
 def _continued(opening: str, text: str) -> str:
@@ -99,43 +101,3 @@ def _without_failures(messages: tuple[Message, ...]) -> tuple[Message, ...]:
         for message in messages
         if not message.failed and not any(call.id in failed for call in message.calls)
     )
-
-
-def _statements(code: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(code).body
-    except (SyntaxError, ValueError):
-        return []
-
-
-def _tidy(code: str) -> str:
-    """Code that ends by storing its result is made to show it."""
-    code = code.strip()
-    match _statements(code):
-        case [*_, ast.Assign(targets=[ast.Name(id=name)])]:
-            return f"{code}\n{name}"
-    return code
-
-
-def _is_usable(code: str, loaded: tuple[str, ...]) -> bool:
-    """Whether it parses and works on the data given, not on a file or table that it made up."""
-    statements = _statements(code)
-    for statement in statements:
-        match statement:
-            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in loaded:
-                if not _names(value) & _derived(statements, loaded):
-                    return False
-    given = {name.partition(".")[0] for name in loaded}
-    return any(not given or _names(statement) & given for statement in statements)
-
-
-def _derived(statements: list[ast.stmt], loaded: tuple[str, ...]) -> set[str]:
-    names = set(loaded)
-    for statement in statements:
-        if isinstance(statement, ast.Assign) and _names(statement.value) & names:
-            names.update(*map(_names, statement.targets))
-    return names
-
-
-def _names(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Protocol
 
 from nbcrew.events import Image, Usage
@@ -42,7 +42,7 @@ class Message:
     def from_json(cls, value: dict[str, Any]) -> Message:
         images = tuple(Image(**image) for image in value.get("images", ()))
         calls = tuple(ToolCall(**call) for call in value.get("calls", ()))
-        return cls(**value | {"images": images, "calls": calls})
+        return replace(cls(**value), images=images, calls=calls)
 
 
 @dataclass(frozen=True)

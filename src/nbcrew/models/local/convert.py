@@ -39,7 +39,7 @@ def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> No
     tensors = [
         (file, name)
         for file in sorted(folder.glob("*.safetensors"))
-        for name in safe_open(file, "numpy").keys()  # noqa: SIM118  (not a mapping)
+        for name in safe_open(file, "numpy").offset_keys()  # type: ignore[no-untyped-call]
         if name.endswith(".weight")
     ]
     # The writer's own temporary file would be in /tmp, which is often memory.
