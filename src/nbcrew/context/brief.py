@@ -5,7 +5,7 @@ import inspect
 import numbers
 import re
 from collections import UserList, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, KeysView, Mapping, ValuesView
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from itertools import islice
@@ -17,7 +17,7 @@ from nbcrew.context.mask import MASKED, is_secret
 from nbcrew.context.text import count, listing, shorten, steady
 from nbcrew.events import Share
 
-COLLECTIONS = (list, tuple, set, frozenset, deque, UserList, type({}.keys()), type({}.values()))
+COLLECTIONS = (list, tuple, set, frozenset, deque, UserList, KeysView, ValuesView)
 _SCALARS = (
     *(str, bytes, bytearray, numbers.Number, type(None), range, PurePath, Enum),
     *(datetime.date, datetime.time, datetime.timedelta),
@@ -69,13 +69,14 @@ def attributes(obj: Any) -> dict[str, object] | None:
         return {field.name: getattr(obj, field.name) for field in fields(obj) if field.repr}
     if isinstance(obj, tuple) and hasattr(obj, "_asdict"):
         return dict(obj._asdict())
-    if isinstance(obj, SimpleNamespace) or type(obj).__repr__ is object.__repr__:
+    shown_by = next(cls for cls in type(obj).__mro__ if "__repr__" in vars(cls))
+    if shown_by in (SimpleNamespace, object):
         held = getattr(obj, "__dict__", {})
         return {name: value for name, value in held.items() if not name.startswith("_")}
     return None
 
 
-def in_order(collection: Any) -> Iterable[object]:
+def in_order(collection: Iterable[Any]) -> Iterable[object]:
     """A collection's items. A set's own order changes with every process, so it is sorted."""
     if not isinstance(collection, set | frozenset):
         return iter(collection)

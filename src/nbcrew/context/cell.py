@@ -32,8 +32,7 @@ class Cell:
 
     def __post_init__(self) -> None:
         # Dropped here, so that no reader of a cell can show one agent another's memo.
-        shown = (o for o in self.outputs if not any(m in _data(o) for m in _NEVER_SHOWN))
-        object.__setattr__(self, "outputs", tuple(shown))
+        object.__setattr__(self, "outputs", tuple(filter(_is_shown, self.outputs)))
 
     @classmethod
     def from_dict(cls, position: int, cell: Mapping[str, Any]) -> Cell:
@@ -90,6 +89,12 @@ def _joined(value: object) -> str:
 def _data(output: Mapping[str, Any]) -> Mapping[str, Any]:
     data = output.get("data")
     return data if isinstance(data, Mapping) else {}
+
+
+def _is_shown(output: Mapping[str, Any]) -> bool:
+    data = _data(output)
+    emptied = bool(data) and not any(data.values())  # what a closed card's widget leaves
+    return not emptied and not any(mime in data for mime in _NEVER_SHOWN)
 
 
 def _text(output: Mapping[str, Any]) -> str:

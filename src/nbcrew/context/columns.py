@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from nbcrew.context.brief import dtype_name, libraries, literal
@@ -16,7 +16,6 @@ SAMPLE_ROWS = 20_000
 _MAX_LEVELS = 20
 
 
-@lru_cache(maxsize=4)
 def sample_positions(length: int) -> list[int]:
     """Seeded, so always the same; random, since even steps fall in with periodic data."""
     return sorted(random.Random(0).sample(range(length), min(length, SAMPLE_ROWS)))
@@ -61,24 +60,33 @@ class Column:
             nans = self.series.is_nan().sum() if self.series.dtype.is_float() else 0
             return [count(self.series.null_count(), "null"), *[f"{nans or 0:,} NaN"] * bool(nans)]
         import numpy as np
+        from pandas.api.types import infer_dtype
 
         if isinstance(native.dtype, np.dtype) and native.dtype.kind in "iub":
+            return ["0 nulls"]
+        # Seeing that every object is a string is much quicker than testing each for null.
+        if native.dtype == object and infer_dtype(native, skipna=False) == "string":
             return ["0 nulls"]
         # Several times faster than summing the booleans, and this is most of a large table's cost.
         return [count(int(np.count_nonzero(native.array.isna())), "null")]
 
 
 def _spread(series: Any) -> list[str]:
-    series, dtype = series.drop_nulls(), series.dtype
-    if dtype.is_float():
-        series = series.filter(~series.is_nan())
+    dtype = series.dtype
+    if series.null_count():
+        series = series.drop_nulls()
+    if dtype.is_float() and (is_nan := series.is_nan()).any():
+        series = series.filter(~is_nan)
     if not len(series):
         return []
     if dtype.is_numeric() or dtype.is_temporal():
-        parts = [f"{_number(series.min())} to {_number(series.max())}"]
-        if dtype.is_integer() and int(series.max()) - int(series.min()) < 6:
+        low, high = series.min(), series.max()
+        if dtype.is_integer() and int(high) - int(low) < 6:
             return _levels(series.to_list(), "values")
-        return parts + ([f"mean {float(series.mean()):.6g}"] if dtype.is_numeric() else [])
+        parts = [f"{_number(low)} to {_number(high)}"]
+        if dtype.is_numeric() and math.isfinite(low) and math.isfinite(high):
+            parts.append(f"mean {float(series.mean()):.6g}")
+        return parts
     if not dtype.is_nested():
         try:
             return _levels(series.to_list(), "levels")

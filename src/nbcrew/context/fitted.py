@@ -1,6 +1,5 @@
 """statsmodels results and scikit-learn estimators, from what they have already worked out."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -33,9 +32,10 @@ def describe_statsmodels(fit: Any, share: Share) -> str | None:
 
 
 def _read(owner: Any, name: str) -> Any:
+    import numpy as np
+
     # Each kind of model lacks some statistics, and says so in its own way.
-    with suppress(Exception), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with suppress(Exception), np.errstate(all="ignore"):
         value = getattr(owner, name)
         return value() if callable(value) else value
     return None
@@ -53,7 +53,8 @@ def _coefficients(fit: Any) -> str:
     estimates = np.asarray(fit.params)
     if estimates.ndim != 1:
         return f"params: {clip(str(fit.params), 2400)}"
-    names = list(getattr(fit.params, "index", ())) or _read(fit.model, "exog_names") or []
+    names = list(getattr(fit.params, "index", ()))
+    names = names or _read(fit.model, "param_names") or _read(fit.model, "exog_names") or []
     if len(names) != len(estimates):
         names = list(range(len(estimates)))
     read = {"std err": "bse", "p": "pvalues", "95% interval": "conf_int"}

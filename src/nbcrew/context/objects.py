@@ -168,9 +168,11 @@ def _container(obj: Any, share: Share, depth: int) -> str | None:
     )
 
 
-def _item(value: object, share: Share, among: int, depth: int) -> str:
+def _item(value: Any, share: Share, among: int, depth: int) -> str:
     if brief.is_scalar(value) and not describe.knows(value):
         return brief.literal(value, 200) if share == "values" else brief.type_name(value)
+    if type(value) in (list, tuple) and all(map(brief.is_scalar, value[:100])):
+        return brief.one_line(value, share)
     if depth and (among <= _FEW or describe.knows(value)):
         budget = (MAX_BYTES - 1000) // min(among, _FEW)
         return describe.within(value, share, budget, depth - 1).replace("\n", "\n  ")

@@ -59,13 +59,14 @@ def describe_lazy(obj: Any, share: Share) -> str:
     import narwhals as nw
 
     title = f"{type_name(obj)}, lazy: nothing was computed"
-    frame = nw.from_native(obj, pass_through=True)
+    # Dask states its own types, and narwhals would ask for a plug-in.
+    frame = obj if "dask" in libraries(obj) else nw.from_native(obj, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         schema = list(frame.collect_schema().items())
-    elif hasattr(type(obj), "columns") and hasattr(type(obj), "dtypes"):
-        schema = list(dict(obj.dtypes).items())
     elif hasattr(type(obj), "dtype"):
         return f"{title}\n{dtype_name(obj.dtype, share)}"
+    elif hasattr(type(obj), "dtypes"):
+        schema = list(dict(obj.dtypes).items())
     else:
         return type_name(obj)
     columns = _columns([name for name, _ in schema], lambda i: dtype_name(schema[i][1], share))

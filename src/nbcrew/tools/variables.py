@@ -28,7 +28,8 @@ async def inspect_variable(scope: Scope, name: str) -> str:
 
 
 def _listed(variables: Mapping[str, object], share: Share) -> str:
-    data, code = [], []
+    data: list[str] = []
+    code: list[str] = []
     for name, value in sorted(variables.items()):
         if not is_private(value):
             is_code = inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)
