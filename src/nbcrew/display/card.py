@@ -39,6 +39,7 @@ class Card:
     run: RunState
     children: list[Card] = field(default_factory=list)
     findings: list[Entry] = field(default_factory=list)  # of the whole tree, on the root only
+    alike: bool = False  # it has its parent's task
 
     @property
     def proposals(self) -> list[str]:
@@ -48,8 +49,17 @@ class Card:
     @property
     def repeats_children(self) -> bool:
         """Whether this is a group whose text only strings its children's answers together."""
-        memos = [child.text.strip() for child in self.whole.children[:MAX_RUNS]]
-        return not self.run.model and any(memos) and all(m in self.whole.text for m in memos)
+        memos = (f"{child.title} {child.text}" for child in self.whole.children[:MAX_RUNS])
+        return not self.run.model and _letters(self.whole.text) == _letters(" ".join(memos))
+
+    @property
+    def cautions(self) -> list[str]:
+        return [] if self.repeats_children else wording.cautions(self.whole)
+
+    @property
+    def gist(self) -> str:
+        """What tells this run's row from the next: its task, unless they all have the same."""
+        return wording.one_line(self.run.text or self.run.reason if self.alike else self.run.task)
 
     @property
     def answer(self) -> str:
@@ -76,16 +86,16 @@ def card_of(run: RunState, detail: Detail, characters: int = CARD_CHARACTERS) ->
     shown = {id(step): cutter.step(step) for step in reversed(steps)}
     run_ids = {kept.id for kept in runs}
 
-    def build(whole: RunState) -> Card:
-        children = [build(child) for child in whole.children if child.id in run_ids]
+    def build(whole: RunState, alike: bool) -> Card:
+        children = [build(c, c.task == whole.task) for c in whole.children if c.id in run_ids]
         part = cutter.run(whole, MAX_ANSWER if whole is run else 3 * cutter.limit)
         part.steps = [shown[id(step)] for step in whole.steps if id(step) in shown]
         part.children = [child.run for child in children]
         for dropped in (r for c in whole.children if c.id not in run_ids for r in c.walk()):
             _absorb(part, dropped)
-        return Card(whole, part, children)
+        return Card(whole, part, children, alike=alike)
 
-    card = build(run)
+    card = build(run, False)
     card.findings = ledger(run, detail)
     return card
 
@@ -166,6 +176,10 @@ class Cutter:
             text += f"\n[{wording.count(missing, 'figure')} left out]"
         table = output.table if output.table and _size(output.table) <= self.limit else None
         return Output(text, tuple(images), table, output.failed)
+
+
+def _letters(text: str) -> str:
+    return "".join(text.replace("#", "").split())
 
 
 def _size(table: Table) -> int:

@@ -39,7 +39,7 @@ def code_block(code: str, language: str) -> str:
         )
     else:
         body = _span("", code)
-    return f'<div class="highlight{insertable}"><pre>{body}</pre></div>'
+    return f'<div class="highlight{insertable}"><pre>{body.rstrip()}</pre></div>'
 
 
 def _span(style: str, text: str) -> str:
@@ -56,4 +56,4 @@ def _style(kind: str) -> str:
 def _lexer(language: str) -> Lexer:
     from pygments.lexers import get_lexer_by_name
 
-    return get_lexer_by_name(language, ensurenl=False)
+    return get_lexer_by_name(language)

@@ -75,6 +75,7 @@ class Parts:
             yield key, holder, draw("live_run", run, key, is_root)
         if new or run.id in touched or run.children:
             card = Card(run, Cutter(MAX_FIELD, "full").run(run, MAX_ANSWER))
+            card.alike = run.task == self._trace.root.task
             card.run.steps = run.steps
             for name in ("head", "notes", "activity", "answer", "proposals", "crew", "brief"):
                 yield f"{key}.{name}", f"{key}.{name}", draw(name, card, is_root)

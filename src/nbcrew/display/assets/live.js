@@ -36,8 +36,9 @@ function addInsertButtons(root) {
 
 // One copy of the live card on the page.
 class Copy {
-  constructor(root) {
+  constructor(root, typesetter) {
     this.root = root;
+    this.typesetter = typesetter;
     this.clear();
   }
 
@@ -60,6 +61,7 @@ class Copy {
     refill(node, html);
     for (const inner of all(node, "[data-holds]")) this.holders.set(inner.dataset.holds, inner);
     addInsertButtons(node);
+    for (const formula of all(node, ".mathjax_process")) this.typesetter?.typeset(formula);
     if (atEnd) holder.scrollTop = holder.scrollHeight;
   }
 
@@ -211,7 +213,7 @@ export default function () {
       return retire;
     },
     render({ el }) {
-      const copy = new Copy(el);
+      const copy = new Copy(el, model.widget_manager?.rendermime?.latexTypesetter);
       copies.add(copy);
       parts.forEach(({ holder, html }, key) => copy.put(key, holder, html));
       hideSnapshot();
