@@ -178,6 +178,7 @@ def test_influential_points(sound):
     fit = ols("y ~ x", sound)
     finding = check(fit=fit)["influential-points"]
     assert finding.message.startswith("Row 17 ")
+    assert f"{fit.get_influence().cooks_distance[0][17]:.3g}" in finding.message
     assert eval(finding.fix)[0] == 17
 
 

@@ -13,9 +13,10 @@ import pandas as pd
 from statsmodels.regression.linear_model import OLS
 
 from nbcrew.audit.live.kinds import is_frame
-from nbcrew.audit.live.tables import floats, is_numeric, sample_positions, take
+from nbcrew.audit.live.tables import MOST_ROWS, floats, is_numeric, sample_positions, take
 
 MOST_TERMS = 200
+_MOST_CELLS = 1_000_000
 _INDEPENDENT = {"OLS", "WLS", "GLM", "RLM", "Logit", "Probit", "Poisson", "NegativeBinomial"}
 _TIME_AWARE = {"GLSAR", "RecursiveLS"}
 _DERIVED_TERM = re.compile(r"[:\[]|\*\*|\b(?:I|poly|power|square|bs|cr|cc)\(")
@@ -66,14 +67,15 @@ class Fit:
 def read_fit(name: str, results: Any, objects: Iterable[Any]) -> Fit | None:
     """None for what isn't a regression of one outcome, such as a time-series model."""
     model = results.model
-    y, x = getattr(model, "endog", None), getattr(model, "exog", None)
-    if y is None or x is None or np.ndim(y) != 1 or np.ndim(x) != 2:
+    y: Any = getattr(model, "endog", None)
+    x: Any = getattr(model, "exog", None)
+    if np.ndim(y) != 1 or np.ndim(x) != 2:
         return None
     if ".tsa." in type(model).__module__ or type(model).__name__ in _TIME_AWARE:
         return None
     if x.shape[1] > MOST_TERMS:
         raise ValueError(f"it has more than {MOST_TERMS} terms")
-    positions = sample_positions(len(y))
+    positions = sample_positions(len(y), min(MOST_ROWS, _MOST_CELLS // max(x.shape[1], 1)))
     terms = [str(term) for term in model.exog_names[: x.shape[1]]]
     design = pd.DataFrame(np.asarray(x[positions], dtype=float), columns=terms)
     y = np.asarray(y[positions], dtype=float)

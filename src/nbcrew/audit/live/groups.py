@@ -35,7 +35,7 @@ def slope_reversal(fit: Fit) -> Iterator[Finding]:
     if not fit.assumes_independence or not fit.measurements:
         return
     pooled, design = fit.linear, fit.design.to_numpy()
-    found: dict[str, tuple[float, float, str]] = {}
+    found: dict[str, tuple[Any, ...]] = {}
     for column, groups in _groupings(fit.rows):
         if fit.uses(column):
             continue

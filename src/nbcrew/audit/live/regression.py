@@ -15,6 +15,7 @@ from nbcrew.events import Finding
 
 _MUCH_DROPPED = 0.05
 _HIGH_VIF = 10
+_OFF_THE_LINE = 2.5  # standard errors
 _FEWEST_ROWS = 20
 
 
@@ -89,8 +90,8 @@ def unequal_variance(fit: Fit) -> Iterator[Finding]:
     order = np.argsort(linear.fittedvalues, kind="stable")
     spreads = [part.std() for part in np.array_split(linear.resid[order], 3)]
     spread = max(spreads) / min(spreads)
-    shift = np.nanmax(linear.HC1_se / linear.bse)
-    if spread >= 1.75 or shift >= 1.3:
+    shift: float = np.nanmax(linear.HC1_se / linear.bse)
+    if spread >= 1.5 or shift >= 1.3:
         yield Finding(
             "unequal-variance",
             "warning",
@@ -103,12 +104,18 @@ def unequal_variance(fit: Fit) -> Iterator[Finding]:
 def influential_points(fit: Fit) -> Iterator[Finding]:
     if not _has_residuals(fit):
         return
-    influence = fit.linear.get_influence()
+    # From the whole fit, since a row weighs more in a sample. `get_influence` reads every row.
+    results, design = fit.results, fit.results.model.exog[fit.positions]
+    leverage = (design @ np.asarray(results.normalized_cov_params) * design).sum(axis=1)
     # A row with a dummy to itself is fitted exactly, and its distance is 0/0.
-    distance = np.where(influence.hat_matrix_diag < 1 - 1e-8, influence.cooks_distance[0], 0)
-    worst = int(np.nanargmax(distance))
+    leverage = np.where(leverage < 1 - 1e-8, leverage, 0)
+    surprise = np.asarray(results.resid)[fit.positions] ** 2 / (results.scale * (1 - leverage))
+    distance = surprise * leverage / ((1 - leverage) * design.shape[1])
+    # A far row that lies where the others predict is no fault.
+    distance[surprise < _OFF_THE_LINE**2] = 0
+    worst = int(np.argmax(distance))
     if distance[worst] > 1:
-        labels, position = fit.results.model.data.row_labels, fit.positions[worst]
+        labels, position = results.model.data.row_labels, fit.positions[worst]
         yield Finding(
             "influential-points",
             "warning",

@@ -28,11 +28,11 @@ class Table:
         return f"{len(self.frame):,} {sampled}rows"
 
 
-def sample_positions(rows: int) -> Any:
+def sample_positions(rows: int, most: int = MOST_ROWS) -> Any:
     """Evenly spaced blocks: they span a sorted table, and keep a subject's rows together."""
-    if rows <= MOST_ROWS:
+    if rows <= most:
         return np.arange(rows)
-    size = MOST_ROWS // _BLOCKS
+    size = most // _BLOCKS
     starts = np.linspace(0, rows - size, _BLOCKS).astype(int)
     return (starts[:, None] + np.arange(size)).ravel()
 

@@ -70,6 +70,8 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _P_VALUE = re.compile(r"(?<![a-z])p(?:s|[- _]?val\w*)?(?![a-z])[^\d.;]*\Z", re.IGNORECASE)
+_BEFORE_COUNT = re.compile(r"(?:\b[nN] ?= ?|(?:\bF|χ[²2])\((?:\d+, ?)?)\Z")
+_AFTER_COUNT = re.compile(r"\** (?:rows|columns|observations|records|features|missing|duplicate)")
 _LOOK_BACK = 32
 
 
@@ -78,6 +80,7 @@ class Claim(NamedTuple):
     bound: Literal["below", "above"] | None = None
     hedged: bool = False  # "about 300"
     p_value: bool = False
+    count: bool = False  # "344 rows", which 343.7 doesn't bear out
 
 
 def without_code(text: str) -> str:
@@ -104,6 +107,8 @@ def claims(text: str) -> Iterator[Claim]:
             bound=("below" if bound["below"] else "above") if bound else None,
             hedged=bool(_HEDGE.search(before)),
             p_value=0 < figure.value < 1 and bool(_P_VALUE.search(before)),
+            count=figure.whole
+            and bool(_BEFORE_COUNT.search(before) or _AFTER_COUNT.match(prose, figure.end)),
         )
 
 
