@@ -134,13 +134,13 @@ def models():
     return smf.ols("y ~ g", frame).fit(), pipeline.fit(frame[["g"]], [0, 0, 1, 1])
 
 
-@pytest.mark.filterwarnings("ignore:omni_normtest")
 def test_fitted_models_give_their_estimates(models):
     fit, pipeline = map(describe, models)
     assert "Formula: y ~ g" in fit and "nobs 4" in fit and "rsquared 0.9," in fit
     assert f"g[T.{WORD}]: 3, 0.707107" in fit
     assert "Pipeline, fitted" in pipeline and "logisticregression.coef_: [[-0.6" in pipeline
-    assert "Date: -" in describe(models[0].summary())
+    with pytest.warns(match="omni_normtest"):
+        assert "Date: -" in describe(models[0].summary())
 
 
 def test_schema_leaks_no_value(models):
