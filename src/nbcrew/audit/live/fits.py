@@ -67,9 +67,8 @@ class Fit:
 def read_fit(name: str, results: Any, objects: Iterable[Any]) -> Fit | None:
     """None for what isn't a regression of one outcome, such as a time-series model."""
     model = results.model
-    y: Any = getattr(model, "endog", None)
-    x: Any = getattr(model, "exog", None)
-    if np.ndim(y) != 1 or np.ndim(x) != 2:
+    y, x = getattr(model, "endog", None), getattr(model, "exog", None)
+    if y is None or x is None or np.ndim(y) != 1 or np.ndim(x) != 2:
         return None
     if ".tsa." in type(model).__module__ or type(model).__name__ in _TIME_AWARE:
         return None

@@ -80,7 +80,7 @@ class Claim(NamedTuple):
     bound: Literal["below", "above"] | None = None
     hedged: bool = False  # "about 300"
     p_value: bool = False
-    count: bool = False  # "344 rows", which 343.7 doesn't bear out
+    is_count: bool = False  # "344 rows", which 343.7 doesn't bear out
 
 
 def without_code(text: str) -> str:
@@ -107,7 +107,7 @@ def claims(text: str) -> Iterator[Claim]:
             bound=("below" if bound["below"] else "above") if bound else None,
             hedged=bool(_HEDGE.search(before)),
             p_value=0 < figure.value < 1 and bool(_P_VALUE.search(before)),
-            count=figure.whole
+            is_count=figure.whole
             and bool(_BEFORE_COUNT.search(before) or _AFTER_COUNT.match(prose, figure.end)),
         )
 

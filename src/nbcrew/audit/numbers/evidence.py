@@ -140,7 +140,7 @@ def _ranges(claim: Claim) -> Iterator[tuple[float, float]]:
         yield (0.0, value) if claim.bound == "below" else (value, math.nextafter(1.0, 2.0))
         return
     yield value, value
-    if claim.count and not (claim.bound or claim.hedged):
+    if claim.is_count and not (claim.bound or claim.hedged):
         return
     yield value - reach(figure.unit), value + reach(figure.unit)
     if claim.bound:
