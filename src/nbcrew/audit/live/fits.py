@@ -83,7 +83,7 @@ def read_fit(name: str, results: Any, objects: Iterable[Any]) -> Fit | None:
 
 
 def _source_rows(model: Any, positions: Any, y: Any, objects: Iterable[Any]) -> Any:
-    own = getattr(model.data, "frame", None)
+    own: Any = getattr(model.data, "frame", None)
     dropped = getattr(model.data, "missing_row_idx", [])
     labels = model.data.row_labels
     for table in filter(is_frame, (own, *objects)):
