@@ -4,6 +4,7 @@ import json
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from support.kernels import Kernel
 
@@ -157,3 +158,20 @@ def test_an_unnamed_notebook_is_found_and_an_error_before_loading_is_kept(kernel
     assert snapshot["path"] == str(project / "mine.ipynb")
     assert (snapshot["cells"][0]["source"], snapshot["current"]) == ("# Title", 3)
     assert printed(kernel, "print(json.dumps(current_host().last_error()))")[0] == "int('x')"
+
+
+def test_under_nbclient_markdown_is_read_and_a_second_run_is_replayed(server, project):
+    server.add("It holds.")
+    sources = [
+        "print('early')\n%load_ext nbcrew",
+        "print('shown')",
+        "%%agent analyst --cells above",
+    ]
+    cells = [new_markdown_cell("A claim"), *map(new_code_cell, sources)]
+    notebook = new_notebook(cells=cells)
+    for _ in range(2):
+        nbformat.write(notebook, project / "report.ipynb")
+        NotebookClient(notebook, kernel_name="python3").execute()
+    (request,) = server.requests
+    assert all(text in json.dumps(request) for text in ("A claim", "shown"))
+    assert "widgets" not in notebook.metadata

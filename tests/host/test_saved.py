@@ -23,6 +23,12 @@ def test_an_edited_cell_keeps_its_place_and_its_tags():
     assert (cells[0]["metadata"], cells[0]["outputs"]) == ({"tags": ["data"]}, [])
 
 
+def test_a_cell_run_before_loading_keeps_its_saved_outputs_unless_it_was_edited():
+    saved, partial = [cell("a", OLD, id="1")], {"partial": True}
+    assert merge(saved, [cell("a", metadata=partial)])[0][0]["outputs"] == OLD
+    assert merge(saved, [cell("b", id="1", metadata=partial)])[0][0]["outputs"] == []
+
+
 def test_twin_cells_are_matched_in_order():
     saved = [cell("ask"), cell("x"), cell("ask")]
     assert merge(saved, saved[:1])[1] == 0

@@ -68,7 +68,7 @@ class NotebookPage:
         self._wait_until_ready()
 
     def cell(self, index):
-        return self.page.locator(".jp-Notebook .jp-Cell").nth(index)
+        return self.page.locator(".jp-Notebook:visible .jp-Cell").nth(index)
 
     def output(self, index):
         return self.cell(index).locator(".jp-OutputArea").first

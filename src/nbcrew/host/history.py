@@ -81,11 +81,15 @@ def history_of(shell: Any) -> History:
 
 
 def _earlier_cells(shell: Any) -> list[Node]:
-    """What ran before recording began. `partial` marks that only the result is known."""
+    """What ran before recording began. `partial` marks that its displays are not known."""
     manager, cells = shell.history_manager, []
     for count, source in enumerate(manager.input_hist_raw if manager else ()):
         if source:
             outputs = Outputs()
+            # IPython 9 keeps what was printed.
+            for kept in getattr(manager, "outputs", {}).get(count, ()):
+                if name := {"out_stream": "stdout", "err_stream": "stderr"}.get(kept.output_type):
+                    outputs.stream(name, "".join(kept.bundle["stream"]))
             if text := manager.output_hist_reprs.get(count):
                 outputs.result({"text/plain": text})
             cells.append({**code_cell(source, outputs.items, count), "metadata": {"partial": True}})

@@ -43,7 +43,11 @@ class KernelHost(ShellHost):
             paths = (root / reply["path"] for root in (self.folder, *self.folder.parents))
             path = next((path for path in paths if path.is_file()), None)
             return Snapshot(cells, "the open notebook", path, reply["current"])
-        return from_saved(self.history.cells(), self._named, self.folder)
+        history = self.history.cells()
+        if not self.attended:
+            # Outputs taken from the file would differ once it is saved, and so spoil a replay.
+            history = [{**cell, "metadata": {}} for cell in history]
+        return from_saved(history, self._named, self.folder)
 
     def listening(self) -> AbstractContextManager[bool]:
         return clicks_of(self._kernel).listening()

@@ -65,7 +65,9 @@ def replaced(owner: object, name: str, value: object) -> Iterator[None]:
     try:
         yield
     finally:
-        setattr(owner, name, original)
+        # A patch that the user's code laid over ours must outlive it.
+        if getattr(owner, name) is value:
+            setattr(owner, name, original)
 
 
 class Outputs:
@@ -104,8 +106,8 @@ class Outputs:
 
     def error(self, error: BaseException) -> None:
         lines = plain_traceback(error).splitlines()
-        name, value = type(error).__name__, traceback.format_exception_only(error)[-1]
-        value = value.partition(": ")[2].rstrip()
+        # Unlike str(error), this can't raise.
+        name, value = type(error).__name__, str(traceback.TracebackException.from_exception(error))
         self._add({"output_type": "error", "ename": name, "evalue": value, "traceback": lines})
 
     def clear(self, wait: bool = False) -> None:
