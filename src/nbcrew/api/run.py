@@ -162,7 +162,7 @@ class Run:
 
     @contextmanager
     def _attending(self) -> Iterator[None]:
-        """While the user's thread waits, it takes answers and errands. An interrupt stops the run."""
+        """The user's waiting thread takes answers and errands. An interrupt stops the run."""
         desk = self._job.tree.desk
         had_buttons, desk.main_thread_waits = desk.has_buttons, True
         try:

@@ -35,7 +35,7 @@ def choose_tools(job: Job, small_model: bool, at_most: Collection[str] | None) -
     for notice in resolved.notices:
         job.notice(notice)
     withheld: dict[str, list[str]] = {}
-    kept = []
+    kept: list[str] = []
     crowded = small_model and "run_python" in resolved.names and requested is None
     for name in resolved.names:
         why = tree.withheld.get(name)
