@@ -184,3 +184,24 @@ def test_a_notebook_has_code_cells_only_for_what_ran(story, project):
     assert notebook.cells[-1].source.endswith("Two.")
     with pytest.raises(InputError, match="Can't write"):
         to_notebook(story.root, project / "run.ipynb" / "below.ipynb")
+
+
+def test_text_that_is_not_unicode_still_makes_a_card_that_can_be_sent(story):
+    run = story.start()
+    story.step(run, "a\ud800", x=float("nan"))
+    story.end(run, "b\ud800")
+    assert json.dumps(card_bundle(story.root), ensure_ascii=False, allow_nan=False).encode()
+
+
+@pytest.mark.parametrize("exporter", ["MarkdownExporter", "HTMLExporter"])
+def test_the_card_comes_through_nbconvert(story, exporter):
+    import nbconvert
+
+    run = story.start()
+    story.step(run, "the output")
+    story.end(run, "They are heavy.")
+    output = nbformat.v4.new_output("display_data", card_bundle(story.root))
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])])
+    converted, _ = getattr(nbconvert, exporter)().from_notebook_node(notebook)
+    assert "They are heavy." in converted
+    assert "the output" in converted

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 
 from nbcrew.context import CARD_MIME
@@ -26,7 +27,7 @@ def card_bundle(run: RunState, detail: Detail = "full", *, classes: str = "") ->
     # The HTML holds the figures; a second copy would double the notebook.
     for step in (step for part in card.run.walk() for step in part.steps):
         step.output = step.output and replace(step.output, images=())
-    return {**bundle, CARD_MIME: card.run.to_json()}
+    return {**bundle, CARD_MIME: _stored(card.run)}
 
 
 def snapshot_bundle(run: RunState, detail: Detail, classes: str = "") -> dict[str, object]:
@@ -36,5 +37,10 @@ def snapshot_bundle(run: RunState, detail: Detail, classes: str = "") -> dict[st
     return {
         "text/html": card_html(card, styled=False, classes=classes),
         "text/plain": visible(headline(run)),
-        CARD_MIME: heading.to_json(),
+        CARD_MIME: _stored(heading),
     }
+
+
+def _stored(run: RunState) -> object:
+    # Half a surrogate pair, which a model can send, would keep the kernel from sending the card.
+    return json.loads(json.dumps(run.to_json(), ensure_ascii=False).encode(errors="replace"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from textwrap import indent
 from typing import Literal
 
@@ -15,7 +15,7 @@ Block = tuple[Literal["title", "label", "line", "item", "prose", "code", "output
 
 
 def as_markdown(card: Card) -> str:
-    writers = {
+    writers: dict[str, Callable[[str], str]] = {
         "title": lambda text: f"#### {literal(text)}",
         "label": lambda text: f"**{literal(text)}**",
         "line": literal,

@@ -56,7 +56,7 @@ def _block(node: SyntaxTreeNode) -> str:
                 items.append(marker + indent(_blocks(item), " " * len(marker)).lstrip(" "))
             return "\n".join(items)
         case "table":
-            rows = [[_inline(cell) for cell in row] for part in node.children for row in part]
+            rows = [list(map(_inline, row.children)) for row in node.walk() if row.type == "tr"]
             rows.insert(1, ["---"] * len(rows[0]))
             return "\n".join(f"| {' | '.join(row)} |" for row in rows)
         case "hr":

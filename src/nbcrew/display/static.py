@@ -7,7 +7,6 @@ import threading
 import time
 
 from nbcrew.display.bundle import card_bundle, snapshot_bundle
-from nbcrew.display.highlight import code_block
 from nbcrew.display.prose import prose
 from nbcrew.display.protocols import Detail
 from nbcrew.display.safe_markdown import rewritten
@@ -70,7 +69,8 @@ class StaticView:
 
     def _keep_current(self) -> None:
         # Load the renderers now, so that closing after an interrupt doesn't wait for them.
-        prose("."), rewritten("."), code_block("1", "python")
+        for render in (prose, rewritten):
+            render("```python\n1\n```")
         while not self._closed.wait(self._pause):
             try:
                 with self._trace.lock, self._sending:

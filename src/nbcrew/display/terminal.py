@@ -11,8 +11,14 @@ from nbcrew import events as e
 from nbcrew.context import clip
 from nbcrew.display import wording
 from nbcrew.display.card import MAX_RUNS, Card, Cutter, ledger, went_wrong
-from nbcrew.display.outline import Block, as_text, call_blocks, finding_blocks, headline
-from nbcrew.display.outline import remark_blocks as remarks
+from nbcrew.display.outline import (
+    Block,
+    as_text,
+    call_blocks,
+    finding_blocks,
+    headline,
+    remark_blocks,
+)
 from nbcrew.display.protocols import Detail
 from nbcrew.trace import RunState, Step, Trace
 
@@ -45,8 +51,8 @@ class TerminalView:
             _print_answer(root)
             if findings := ledger(root, "answer"):
                 print(f"\n{as_text(finding_blocks(Card(root, root, [], findings)))}", flush=True)
-            _tell(as_text(remarks(root)))
-            _tell(as_text(iter([("line", headline(root))])))
+            _tell(as_text(remark_blocks(root)))
+            _tell(wording.visible(headline(root)))
 
     def _news(self, event: e.Event, run: RunState) -> Iterator[Block]:
         crowded = len(self._trace.runs) > MAX_RUNS

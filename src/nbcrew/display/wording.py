@@ -32,14 +32,12 @@ _CODE = {
     "run_shell": ("command", "bash"),
     "write_file": ("content", "text"),
 }
-_COLORS = re.compile(r"\x1b\[[0-9;]*m")
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def visible(text: str) -> str:
     """`text` with the characters that steer a terminal, or reorder a line, spelled out."""
-    text = _COLORS.sub("", text).replace("\r\n", "\n")
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 110) -> str:

@@ -81,7 +81,7 @@ export default function () {
   const parts = new Map();
   const copies = new Set();
   const hider = element("style", {});
-  let model, card, ending, observer;
+  let model, card, ending, observer, pending;
   let skew = 0;
 
   const tick = () => copies.forEach((copy) => copy.tick(Date.now() / 1000 + skew));
@@ -121,7 +121,9 @@ export default function () {
     const cards = document.getElementsByClassName(card);
     const equipAll = () => [...cards].forEach(equip);
     observer?.disconnect();
-    observer = new MutationObserver(equipAll);
+    observer = new MutationObserver(() => {
+      pending ??= setTimeout(() => ((pending = null), equipAll()), 100);
+    });
     observer.observe(document.body, { childList: true, subtree: true });
     equipAll();
   }
@@ -192,6 +194,7 @@ export default function () {
   // With the kernel gone, no control could work.
   function retire() {
     observer?.disconnect();
+    clearTimeout(pending);
     listeners.forEach(([type, listener]) => window.removeEventListener(type, listener, true));
     if (card) all(document, `.${card} .nbc-added`).forEach((added) => added.remove());
     parts.clear();
