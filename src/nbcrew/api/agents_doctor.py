@@ -7,7 +7,7 @@ from nbcrew.api.agents import Command
 from nbcrew.definitions import Catalog, ModelChoice
 from nbcrew.display.listing import Row, Table
 from nbcrew.errors import NbcrewError
-from nbcrew.runtime.background import submit
+from nbcrew.runtime.background import result_of
 from nbcrew.worker import Worker
 
 
@@ -29,9 +29,9 @@ def doctor_command(command: Command) -> None:
             ["Trust", "run %agents trust to agree" if waiting else "nothing waits"],
             [f"The project asks to {request}." for request in waiting],
         ),
-        *submit(_models(catalog)).result(),
+        *result_of(_models(catalog)),
         Row(["Keys", "; ".join(keys) or "none found for Anthropic, OpenAI or Gemini"]),
-        submit(_confinement(catalog)).result(),
+        result_of(_confinement(catalog)),
         Row(["Notebook", command.host.notebook().source]),
     ]
     command.show(Table(["Check", "Result"], rows))

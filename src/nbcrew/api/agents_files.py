@@ -106,14 +106,14 @@ def _short(command: Command, path: Path) -> str:
 def _known_models(catalog: Catalog) -> list[str]:
     """For the picker: those in use here, then the chat models that litellm lists."""
     from nbcrew.models.library import load_litellm
-    from nbcrew.runtime.background import submit
+    from nbcrew.runtime.background import result_of
 
     in_use = [
         c.choice.model for a in catalog.agents.values() for c in catalog.chooser.candidates(a)
     ]
     listed = [
         f"{provider}/{name.removeprefix(f'{provider}/')}"
-        for name, facts in submit(load_litellm()).result().model_cost.items()
+        for name, facts in result_of(load_litellm()).model_cost.items()
         if facts.get("mode") == "chat"
         and (provider := facts.get("litellm_provider")) in ("anthropic", "gemini", "openai")
         and not name.startswith("ft:")

@@ -105,7 +105,7 @@ class Agent:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Agent:
-        restored = {
+        restored: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in data.items()
         }
         restored["source"] = Path(data["source"]) if data.get("source") else None

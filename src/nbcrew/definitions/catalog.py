@@ -37,9 +37,10 @@ class Catalog:
     @cached_property
     def notices(self) -> tuple[str, ...]:
         """About the project as a whole. Each agent's are in `resolve_tools`."""
+        addresses = [each.request for each in self.chooser.project_candidates() if each.request]
         waiting = [
             f"This project asks to {request}. That waits for %agents trust."
-            for request in self.settings.requests
+            for request in unique([*self.settings.requests, *addresses])
             if not self.consent.trusts(request)
         ]
         return (*self.settings.notices, *self.skill_notices, *waiting)

@@ -45,7 +45,7 @@ def read_foreign_header(
     # pi gives no tools unless they are listed; a restriction that can't be read may be any.
     is_pi = bool(_PI_KEYS & raw.keys()) or ".pi" in document.path.parts
     unlisted = header.fields.get("tools") is None
-    if unlisted and (is_pi or "tools" in raw):
+    if unlisted and (is_pi or "tools" in header.fields):
         header.fields["tools"] = ()
     if any(_restricts(key, document) for key in (*header.faults, *header.unknown)):
         header.fields["tools"] = ()
