@@ -44,7 +44,7 @@ def start_review(
         tree.variables.clear()  # this kernel's are not that file's
         if execute:
             tree.folder = path.resolve().parent
-            tree.setup = tuple(cell.source for cell in notebook.cells if cell.kind == "code")
+            tree.setup = {c.position: c.source for c in notebook.cells if c.kind == "code"}
         else:
             why = "a file's code runs only with --execute"
             tree.withheld = dict.fromkeys(("run_python", "run_cells"), why)
@@ -60,4 +60,4 @@ def start_review(
     def again() -> None:
         start_review(file, execute, no_model, replace(options, fresh=True, bg=True), host)
 
-    return start(job, partial(work.review, agents=agents), again, shown)
+    return start(job, partial(work.review, agents=agents, live=file is None), again, shown)

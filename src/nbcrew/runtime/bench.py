@@ -67,8 +67,11 @@ class Bench:
             await job.tree.desk.approve(job.id, "unconfined", self._risk(confinement.detail), False)
         if not self._used:
             self._used = True
-            for code in job.tree.setup:
-                await worker.run(code, job.limit("code_timeout"))
+            for position, code in job.tree.setup.items():
+                output = (await worker.run(code, job.limit("code_timeout"))).output
+                if output.failed:
+                    cause = output.text.strip().rpartition("\n")[2]
+                    job.notice(f"Cell {position} failed when it was run. {cause}", "warning")
         return worker
 
     async def get(self, name: str) -> object:

@@ -1,9 +1,7 @@
 """The full review, in a fixed order, so that it asks no planning of a small model."""
 
-import asyncio
 from collections.abc import Sequence
 
-from nbcrew.audit import audit_notebook
 from nbcrew.audit.live import candidates
 from nbcrew.definitions import Agent
 from nbcrew.errors import ToolError
@@ -11,14 +9,14 @@ from nbcrew.events import Found, Output
 from nbcrew.runtime.briefing import prompt
 from nbcrew.runtime.job import Ended, Handed, Job
 from nbcrew.runtime.loop import converse
-from nbcrew.tools.review import check_live, listed
+from nbcrew.tools.review import check_live, check_source, listed
 
 REVIEWERS = ("researcher", "statistician", "fact_checker")
 
 
-async def review(job: Job, agents: Sequence[Agent]) -> str:
-    """`agents` are the REVIEWERS, or none for the audit alone."""
-    audited = await _audit(job)
+async def review(job: Job, agents: Sequence[Agent], live: bool) -> str:
+    """`agents` are the REVIEWERS, or none for the audit alone. `live`: this kernel's notebook."""
+    audited = await _audit(job, live)
     if not agents:
         count = len(job.state.findings)
         return f"The audit has {count or 'no'} finding{'' if count == 1 else 's'}."
@@ -42,15 +40,16 @@ async def review(job: Job, agents: Sequence[Agent]) -> str:
     return checker.state.text
 
 
-async def _audit(job: Job) -> str:
+async def _audit(job: Job, live: bool) -> str:
     """Put the audit's findings on the card, and return what a model may be told of them."""
     tree = job.tree
-    findings = await asyncio.to_thread(audit_notebook, tree.notebook)
-    names = None if tree.setup else candidates(job.bench.variables)
+    findings = await check_source(tree.notebook, tree.host if live else None)
+    names = candidates(job.bench.variables)
     try:
-        if names != []:
+        if names or tree.setup:
             job.report("Checking the data and the fitted models")
-            findings += await check_live(await job.bench.worker(), job.limit("code_timeout"), names)
+            worker = await job.bench.worker()
+            findings += await check_live(worker, job.limit("code_timeout"), tree.notebook, names)
     except ToolError as error:
         job.notice(f"The data and the fitted models were not checked. {error}", "warning")
     job.bench.release(keep=False)

@@ -49,7 +49,7 @@ class Tree:
         self.named_paths: list[Path] = []
         self.only_paths = self.named_paths if options.only else None
         self.parcel: Parcel | None = None
-        self.setup: tuple[str, ...] = ()  # code that each worker runs first
+        self.setup: dict[int, str] = {}  # cells that each worker runs first, by position
         self.withheld: dict[str, str] = {}  # tool -> why
 
     def look_at(self, variables: Mapping[str, object]) -> None:

@@ -32,11 +32,11 @@ def candidates(variables: Mapping[str, object]) -> list[str]:
 
 
 def check_objects(
-    namespace: dict[str, object], names: list[str] | None = None
+    namespace: dict[str, object], targets: list[str] | None = None
 ) -> list[dict[str, Any]]:
-    """Check the objects in `names`, or all. Each result holds the fields of a `Finding`."""
+    """Check the objects in `targets`, or all. Each result holds the fields of a `Finding`."""
     objects = {name: namespace[name] for name in candidates(namespace)}
-    chosen = [name for name in objects if names is None or name in names]
+    chosen = [name for name in objects if targets is None or name in targets]
     if not chosen:
         return []
     if missing := [package for package in _NEEDED if not find_spec(package)]:
