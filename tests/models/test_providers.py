@@ -1,9 +1,11 @@
 """Whole tool loops through litellm's routes, against servers in each provider's format."""
 
 import json
+import os
 import shutil
 import ssl
 import subprocess
+import sys
 
 import pytest
 from support import providers
@@ -118,9 +120,11 @@ def test_a_stream_that_ends_early_is_asked_for_again(ask, at, heard, name):
 @pytest.mark.parametrize("name", ROUTES)
 def test_overload_is_retried_and_a_wrong_key_is_not(ask, at, heard, name):
     error = json.dumps({"error": {"message": "No."}})
-    with serving((529, error), (429, error), (401, error)) as provider:
-        with pytest.raises(ModelError, match=r"\(401: No\)\. Check the key in \w+_API_KEY\.$"):
-            ask(model=at(name, provider))
+    with (
+        serving((529, error), (429, error), (401, error)) as provider,
+        pytest.raises(ModelError, match=r"\(401: No\)\. Check the key in \w+_API_KEY\.$"),
+    ):
+        ask(model=at(name, provider))
     assert len(provider.requests) == 3
     assert [notice[-6:] for notice in heard.notices] == ["0.0 s."] * 2
 
@@ -138,9 +142,11 @@ def test_overload_is_retried_and_a_wrong_key_is_not(ask, at, heard, name):
     ],
 )
 def test_a_full_context_is_recognised(ask, at, name, message):
-    with serving((400, json.dumps({"error": {"message": message}}))) as provider:
-        with pytest.raises(ContextFull):
-            ask(model=at(name, provider))
+    with (
+        serving((400, json.dumps({"error": {"message": message}}))) as provider,
+        pytest.raises(ContextFull),
+    ):
+        ask(model=at(name, provider))
 
 
 def test_ollama_refusing_tools_gets_them_as_text(ask, at, tools):
@@ -167,16 +173,38 @@ def test_ollama_host_is_used(ask, opened, monkeypatch):
         assert ask(model=opened("ollama/elsewhere")).message.text == ANSWER
 
 
+RESTARTED = """
+import asyncio, sys
+from support.models import Heard
+from nbcrew.definitions import ModelChoice
+from nbcrew.models import Message, Request, open_model
+
+async def main(url, *names):
+    for name in names:
+        model = open_model(ModelChoice(name, url), None, "off")
+        print((await model.reply(Request("", (Message("user", "Hi"),)), Heard())).message.text)
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-@pytest.mark.parametrize("name", ["openai/own-model", "anthropic/claude-sonnet-4-5"])
-def test_a_gateway_with_its_own_certificate_authority(ask, at, monkeypatch, project, name):
+def test_a_gateway_with_its_own_certificate_authority(ask, at, project, pytestconfig):
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
-    names = "-subj /CN=gateway -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
-    subprocess.run(f"{make} {names}".split(), check=True, capture_output=True)
+    subject = "-subj /CN=gateway -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
+    subprocess.run(f"{make} {subject}".split(), check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("ca.pem", "key.pem")
-    with serving(ROUTES[name](False), tls=tls) as provider:
-        with pytest.raises(ModelError, match="set SSL_CERT_FILE"):
-            ask(model=at(name, provider))
-        monkeypatch.setenv("SSL_CERT_FILE", str(project / "ca.pem"))
-        assert ask(model=at(name, provider)).message.text == ANSWER
+    names = ["openai/own-model", "anthropic/claude-sonnet-4-5"]
+    with serving(*(ROUTES[name](False) for name in names), tls=tls) as provider:
+        for name in names:
+            with pytest.raises(ModelError, match="set SSL_CERT_FILE"):
+                ask(model=at(name, provider))
+        trusting = os.environ | {
+            "SSL_CERT_FILE": str(project / "ca.pem"),
+            "PYTHONPATH": str(pytestconfig.rootpath / "tests"),
+        }
+        command = [sys.executable, "-c", RESTARTED, provider.url, *names]
+        assert (
+            subprocess.check_output(command, env=trusting, text=True).splitlines() == [ANSWER] * 2
+        )

@@ -61,8 +61,6 @@ class Client:
             else:
                 return self._reply(draft, request)
             listener.drop_draft()
-            if failure.untrusted:  # or the CA bundle that the user sets next would not be read
-                self._litellm.in_memory_llm_clients_cache.flush_cache()
             if feature := next((each for each in failure.refused() if each in used), None):
                 self._lacks.add(feature)
                 listener.notice(f"{self._name} {_WITHOUT[feature]}.")

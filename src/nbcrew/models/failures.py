@@ -48,7 +48,7 @@ class Failure:
         if destination.key and len(destination.key) > 8:  # servers quote the key that they refuse
             self._text = self._text.replace(destination.key, "[key]")
         causes = " ".join(map(repr, _chain(error)))
-        self.untrusted = "CERTIFICATE_VERIFY_FAILED" in causes or "CertVerification" in causes
+        self._untrusted = "CERTIFICATE_VERIFY_FAILED" in causes or "CertVerification" in causes
         self._unreachable = bool(re.search(r"Connect(or\w*)?Error|ConnectionRefused", causes))
         self._stalled = self._status == 408 or bool(re.search(r"Timeout\w*\(", causes))
 
@@ -62,7 +62,7 @@ class Failure:
         """Seconds to wait after that attempt (from 1), or None when another is no use."""
         passing = self._status in (408, 409, 429) or (self._status or 0) >= 500
         attempts = 2 if self._unreachable or self._stalled else ATTEMPTS
-        hopeless = self.untrusted or self._context_full() or "insufficient_quota" in self._text
+        hopeless = self._untrusted or self._context_full() or "insufficient_quota" in self._text
         if hopeless or attempt >= attempts or not (passing or isinstance(self._error, StreamCut)):
             return None
         if (asked := self._retry_after()) is not None:
@@ -88,8 +88,8 @@ class Failure:
         return ModelError(f"{self.cause()}. {self._remedy()}")
 
     def _remedy(self) -> str:
-        if self.untrusted:
-            return "Its certificate is not trusted: set SSL_CERT_FILE to your CA bundle."
+        if self._untrusted:
+            return "Its certificate is not trusted: set SSL_CERT_FILE to your CA, and restart."
         if self._unreachable:
             return "Check that the server is running, and its address."
         if self._status in (401, 403):
