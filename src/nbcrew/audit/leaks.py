@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nbcrew.audit.flow.interpreter import follow
-from nbcrew.audit.flow.rows import contains, cuts_of, reaches, resplit, sources_of
+from nbcrew.audit.flow.rows import Rows, contains, cuts_of, reaches, resplit, sources_of
 from nbcrew.audit.flow.values import Fit, Mark, Record, Trial
 from nbcrew.audit.parsing import Code, list_cells
 from nbcrew.events import Finding, Severity
@@ -30,42 +30,42 @@ def check_leaks(codes: list[Code]) -> list[Finding]:
 def _marks_that_leak(record: Record) -> Iterator[Finding]:
     # A split that feeds no fit that is recognised (a hand-written training loop) stands for one.
     used = {cut for fit in record.fits if fit.trials for cut in cuts_of(fit.rows)}
-    unused = [fit for cut, fit in record.splits.items() if cut not in used]
+    unused = [fit for cut, fit in record.splits if cut not in used]
+    tested_apart = {fit.rows for fit in record.fits if _has_test(fit, explicit=True)}
     reported: set[Mark] = set()
     for fit in (*record.fits, *unused):
         for trial in fit.trials:
             if contains(fit.rows, trial.rows) or contains(trial.rows, fit.rows):
                 continue
-            for mark in sorted(fit.marks - reported, key=lambda m: (m.cell, m.what)):
-                if mark.kind == "copied" and mark in trial.marks and _mixed_in(mark, fit, trial):
-                    yield _copied_rows(mark, trial)
-                elif mark.kind == "learned" and _leaks(mark, fit, trial):
-                    yield _learned_from_test(mark, trial)
-                else:
-                    continue
-                reported.add(mark)
+            leaked = [m for m in fit.marks - reported if _leaks(m, fit, trial, tested_apart)]
+            reported.update(leaked)
+            for mark in sorted(leaked, key=lambda m: (m.cell, m.what)):
+                yield (_copied_rows if mark.kind == "copied" else _learned_from_test)(mark, trial)
 
 
-def _mixed_in(mark: Mark, fit: Fit, trial: Trial) -> bool:
-    """The copies were made before the cut that parts the training rows from the tested ones."""
-    parting = cuts_of(fit.rows) - cuts_of(trial.rows)
-    return not parting & cuts_of(mark.rows)
-
-
-def _leaks(mark: Mark, fit: Fit, trial: Trial) -> bool:
+def _leaks(mark: Mark, fit: Fit, trial: Trial, tested_apart: set[Rows]) -> bool:
+    if mark.kind == "copied":
+        # The copies must be older than the cut that parts the training rows from the tested ones.
+        parted_by = cuts_of(fit.rows) - cuts_of(trial.rows)
+        return mark in trial.marks and not parted_by & cuts_of(mark.rows)
+    if mark.kind != "learned" or not reaches(mark.rows, trial.rows):
+        return False
     tested = cuts_of(trial.rows)
     if mark.cut and mark.cut not in tested:  # the statistic only said where to split
-        return False
-    if not reaches(mark.rows, trial.rows):
         return False
     parting = {cut.kind for cut in tested - cuts_of(fit.rows)}
     if parting == {"missing"} and len(sources_of(trial.rows)) == 1:
         return False  # a model that fills in a column is not being tested
     if trial.inner and not mark.supervised:
         # Folds that only guide tuning, inside a training set, leave the final test clean.
-        held_out = any(cut.kind in ("split", "slice") for cut in cuts_of(mark.rows))
-        return trial.inner == "validation" and not held_out
+        inside = mark.rows in tested_apart or any(c.kind == "split" for c in cuts_of(mark.rows))
+        return trial.inner == "validation" and not inside
     return True
+
+
+def _has_test(fit: Fit, explicit: bool = False) -> bool:
+    trials = (trial for trial in fit.trials if trial.scored and not (explicit and trial.inner))
+    return any(not contains(fit.rows, trial.rows) for trial in trials)
 
 
 def _learned_from_test(mark: Mark, trial: Trial) -> Finding:
@@ -93,13 +93,16 @@ def _copied_rows(mark: Mark, trial: Trial) -> Finding:
     return Finding("overlap-leak", "error", message, mark.cell)
 
 
+def _left_out_of_bootstrap(fit: Fit, trial: Trial) -> bool:
+    """A draw with replacement leaves rows out, and a mask or a lookup may be choosing those."""
+    drawn = any("replacement" in mark.what for mark in fit.marks - trial.marks)
+    extra = cuts_of(trial.rows) - cuts_of(fit.rows)
+    return drawn and any(cut.kind in ("mask", "other") for cut in extra)
+
+
 def _scores_on_training_rows(record: Record) -> Iterator[Finding]:
     # A training score is fair to show where the same kind of model also gets a real test.
-    tested = {
-        fit.model
-        for fit in record.fits
-        if any(t.scored and not contains(fit.rows, t.rows) for t in fit.trials)
-    }
+    tested = {fit.model for fit in record.fits if _has_test(fit)}
     for fit in record.fits:
         if not fit.supervised:
             continue
@@ -108,8 +111,8 @@ def _scores_on_training_rows(record: Record) -> Iterator[Finding]:
             extra = cuts_of(trial.rows) - trained
             severity: Severity = "warning"
             if resplit(fit.rows, trial.rows):
-                cause = "on the training side of a different split, which holds most of these rows"
-            elif not contains(fit.rows, trial.rows):
+                cause = "on a different draw from the same table, which holds many of these rows"
+            elif not contains(fit.rows, trial.rows) or _left_out_of_bootstrap(fit, trial):
                 continue
             elif any(cut.side == 1 and cut.kind in ("split", "sample", "slice") for cut in extra):
                 if any(cut.kind == "split" for cut in extra):

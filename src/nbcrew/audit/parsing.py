@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from nbcrew.context import Cell, Notebook
 from nbcrew.events import Finding
 
+_SKIPPED = "Skipped by the audit, as not valid Python"
 _CELL_MAGIC = re.compile(r"\A(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+).*")
 _RUNS_ITS_BODY = {"time", "capture", "prun"}
 _OTHER_LANGUAGES = {"R", "bash", "sh", "script", "perl", "ruby", "python2", "julia", "cython"}
@@ -28,7 +29,10 @@ class Code:
 
 
 def parse_cells(notebook: Notebook) -> list[Code]:
-    return [_read(cell) for cell in notebook.cells if cell.kind == "code"]
+    cells = [cell for cell in notebook.cells if cell.kind == "code"]
+    if notebook.language and "py" not in notebook.language.lower():
+        return [Code(cell, None, _SKIPPED) for cell in cells]
+    return [_read(cell) for cell in cells]
 
 
 def check_parsing(codes: list[Code]) -> list[Finding]:
@@ -65,19 +69,18 @@ def parse(source: str) -> ast.Module | None:
 
 
 def _read(cell: Cell) -> Code:
-    skipped = "Skipped by the audit, as not valid Python"
     source = cell.source
     if magic := _CELL_MAGIC.match(source):
         if magic[1] not in _RUNS_ITS_BODY:
-            return Code(cell, None, skipped if magic[1] in _OTHER_LANGUAGES else "")
+            return Code(cell, None, _SKIPPED if magic[1] in _OTHER_LANGUAGES else "")
         source = source[magic.end() :]
     if _R_CODE.search(source):
-        return Code(cell, None, skipped)
+        return Code(cell, None, _SKIPPED)
     if tree := parse(source) or parse(source := _without_magics(source)):
         return Code(cell, tree)
     if tree := parse(_PRINT_STATEMENT.sub(r"\1print(\2\n)", source)):
         return Code(cell, tree, "Python 2, which the audit read as if print were a function")
-    return Code(cell, None, skipped)
+    return Code(cell, None, _SKIPPED)
 
 
 def _without_magics(source: str) -> str:

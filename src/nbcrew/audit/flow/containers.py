@@ -12,10 +12,11 @@ def elements(value: Value) -> list[Value]:
     """What a loop over `value` sees. One stand-in does for all the rows of a table."""
     if value.items:
         return list(value.keys or value.items)
-    if value.picks and not value.rows:  # a range
+    if value.counter:
         return [value]
     element = value.like()
     element.grain = "table" if value.grain == "groups" else "row"
+    element.within_row = value.grain == "row"
     return [element]
 
 
@@ -32,7 +33,7 @@ def unpack(value: Value, count: int) -> list[Value]:
 
 def container_function(call: Call) -> Value | None:
     if call.path == "enumerate" and call.args:
-        return sequence(sequence([Value(), item]) for item in elements(call.args[0]))
+        return sequence(sequence([Value(counter=True), item]) for item in elements(call.args[0]))
     if call.path == "zip" and call.args:
         columns = [elements(value) for value in call.args]
         longest = max(len(column) for column in columns)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from nbcrew.audit.flow import vocabulary as known
-from nbcrew.audit.flow.rows import Cut
+from nbcrew.audit.flow.rows import Cut, contains, whole
 from nbcrew.audit.flow.splits import copied, divide
 from nbcrew.audit.flow.values import (
     Call,
@@ -14,6 +14,7 @@ from nbcrew.audit.flow.values import (
     Record,
     Trial,
     Value,
+    bounded,
     flat,
     in_column,
     new_key,
@@ -21,6 +22,7 @@ from nbcrew.audit.flow.values import (
     table_of,
 )
 
+_BOTH = ("fit_transform", "fit_predict")
 _FEATURES = ("X", "x", "data", "raw_documents", "exog", "generator")
 
 
@@ -38,9 +40,9 @@ def estimator_method(record: Record, model: Value, call: Call) -> Value | None:
         if known.OVERSAMPLERS.search(_name(model)):
             table = copied(record, table, _name(model))
         return sequence([table, table.like()])
-    if name in known.FITS or name == "fit_transform":
+    if name in known.FITS or name in _BOTH:
         _fit(record, model, table_of(data), call)
-        return transform(model, flat(data)) if name == "fit_transform" else model
+        return transform(model, flat(data)) if name in _BOTH else model
     if model.fit is None:
         return None
     if name in known.TRANSFORMS:
@@ -48,12 +50,12 @@ def estimator_method(record: Record, model: Value, call: Call) -> Value | None:
     if name in known.PREDICTIONS or name in known.SCORES:
         trial = _try(record, model.fit, flat(data), scored=name in known.SCORES)
         mark = Mark("predicted", name, record.cell, trial.rows, trial=trial)
-        return Value() if trial.scored else Value(trial.rows, frozenset({mark}))
+        return Value() if trial.scored else Value(flat(data).rows, frozenset({mark}))
     return None
 
 
 def transform(transformer: Value, table: Value) -> Value:
-    return table.like(marks=table.marks | _lessons(transformer))
+    return table.like(marks=bounded(table.marks | _lessons(transformer)))
 
 
 def learned_by(model: Value, attribute: str) -> Value:
@@ -72,7 +74,7 @@ def cross_validate(record: Record, model: Value, data: Value) -> Value:
 def fit_directly(record: Record, call: Call, data: Value, supervised: bool = True) -> Value:
     """A model that one call makes and fits, as in statsmodels, XGBoost and LightGBM."""
     table = table_of(data)
-    fit = Fit(call.name, record.cell, table.rows, table.marks, supervised)
+    fit = Fit(call.name, record.cell, table.rows, table.marks, supervised, route=table.route)
     record.fits.append(fit)
     _validate(record, fit, call)
     return Value(maker=call.path, fit=fit)
@@ -80,14 +82,16 @@ def fit_directly(record: Record, call: Call, data: Value, supervised: bool = Tru
 
 def _fit(record: Record, model: Value, table: Value, call: Call) -> None:
     name = _name(model)
-    supervised = call.get(1, "y", "Y") is not None
-    model.fit = Fit(name, record.cell, table.rows, table.marks, supervised)
-    if call.name == "fit_transform" or (_learners(model, 1) and "Discriminant" not in name):
+    supervised = call.get(1, "y", "Y", "validation_data") is not None
+    model.fit = Fit(name, record.cell, table.rows, table.marks, supervised, route=table.route)
+    if call.name in _BOTH or (_learns(name) and "Discriminant" not in name):
         return
     record.fits.append(model.fit)
     _validate(record, model.fit, call)
-    if name.endswith("SearchCV") or call.option("validation_split", 0) != 0:
+    if name.endswith("SearchCV"):
         _fit_folds(record, name, table, "tuning")
+    elif call.option("validation_split", 0) != 0:
+        _fit_folds(record, name, table, "validation")
 
 
 def _fit_folds(
@@ -106,7 +110,10 @@ def _validate(record: Record, fit: Fit, call: Call) -> None:
 
 
 def _try(record: Record, fit: Fit, table: Value, scored: bool) -> Trial:
-    fit.trials.append(trial := Trial(record.cell, table.rows, table.marks, scored))
+    rows = table.rows
+    if table.route != fit.route and contains(fit.rows, rows):
+        rows = whole(new_key())  # `archive["a"]` and `archive["b"]` were not columns after all
+    fit.trials.append(trial := Trial(record.cell, rows, table.marks, scored))
     return trial
 
 
@@ -120,16 +127,23 @@ def _lessons(transformer: Value) -> frozenset[Mark]:
     return in_column(marks, None)
 
 
-def _learners(value: Value, depth: int = 8) -> set[str]:
+def _learners(transformer: Value) -> set[str]:
     """The steps that learn, in a transformer or anywhere inside a pipeline."""
-    name = _name(value)
-    if known.LEARNERS.search(name) or known.SUPERVISED_LEARNERS.search(name):
-        constant = name.endswith("Imputer") and any(a.text == "constant" for a in value.arguments)
-        return set() if constant else {name}
-    if depth == 1:
-        return set()
-    inside = [*value.arguments, *(value.items or ())][:16]
-    return {name for item in inside if item is not value for name in _learners(item, depth - 1)}
+    found, seen, waiting = set(), {transformer}, [transformer]
+    while waiting:
+        value = waiting.pop()
+        name = _name(value)
+        if not _learns(name):
+            inside = [item for item in (*value.arguments, *(value.items or ())) if item not in seen]
+            seen.update(inside)
+            waiting += inside
+        elif not (name.endswith("Imputer") and any(a.text == "constant" for a in value.arguments)):
+            found.add(name)
+    return found
+
+
+def _learns(name: str) -> bool:
+    return bool(known.LEARNERS.search(name) or known.SUPERVISED_LEARNERS.search(name))
 
 
 def _name(model: Value) -> str:

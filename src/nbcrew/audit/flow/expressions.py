@@ -6,7 +6,7 @@ import ast
 import builtins
 from abc import ABC, abstractmethod
 
-from nbcrew.audit.flow import containers, estimators, indexing, library
+from nbcrew.audit.flow import containers, estimators, indexing, library, splits
 from nbcrew.audit.flow import vocabulary as known
 from nbcrew.audit.flow.rows import Cut
 from nbcrew.audit.flow.values import (
@@ -124,14 +124,19 @@ class Expressions(ABC):
         if isinstance(operator, ast.Add):
             if left.text is not None and right.text is not None:
                 return literal((left.text + right.text)[:500])
-            if left.items and right.items and len(left.items) + len(right.items) < 200:
-                return sequence([*left.items, *right.items])
+            both = [*left.items, *right.items] if left.items and right.items else []
+            if 0 < len(both) < 200 and all(item.grain != "row" or not item.rows for item in both):
+                return sequence(both)
+            if all(side.items or side.maker == "list" for side in (left, right)):
+                return splits.stack(self.record, [left, right])
         if isinstance(operator, ast.Mult) and left.items and len(left.items) < 8:
             return sequence(left.items * 2)
         if isinstance(operator, ast.Sub) and left.rows and right.rows:
             count_as_scored(left)
             count_as_scored(right)
         result = combine(type(operator), [left, right])
+        numeric = not result.rows and left.text is None and right.text is None
+        result.counter = numeric and (left.counter or right.counter)
         if isinstance(operator, ast.BitAnd) and left.picks and right.picks:
             result.picks = left.picks | right.picks
         elif isinstance(operator, ast.BitAnd | ast.BitOr):
@@ -146,11 +151,15 @@ class Expressions(ABC):
     def _index(self, node: ast.expr) -> indexing.Index:
         if not isinstance(node, ast.Slice):
             return self.evaluate(node)
-        start, stop, step = (n and self.evaluate(n) for n in (node.lower, node.upper, node.step))
+        bounds = (node.lower, node.upper, node.step)
+        start, stop, step = (self.evaluate(bound) if bound else None for bound in bounds)
         return start, stop, step
 
     def _subscript(self, node: ast.Subscript) -> Value:
         base = self.evaluate(node.value)
+        if base.path in ("numpy.c_", "numpy.r_") and isinstance(node.slice, ast.Tuple):
+            pieces = self.spread(node.slice.elts)
+            return splits.stack(self.record, pieces) if "r_" in base.path else combine("", pieces)
         by_row = isinstance(node.value, ast.Attribute) and node.value.attr in ROW_INDEXERS
         return indexing.select(base, self.indices(node.slice), by_row)
 

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import ast
 
-from nbcrew.audit.flow.rows import Cut, cuts_of, narrow, sources_of
-from nbcrew.audit.flow.values import Value, combine, count_as_scored, flat, in_column, literal
+from nbcrew.audit.flow.rows import Cut, cuts_of, narrow, sources_of, unused
+from nbcrew.audit.flow.values import (
+    Value,
+    bounded,
+    combine,
+    count_as_scored,
+    flat,
+    in_column,
+    literal,
+)
 
 Bounds = tuple[Value | None, Value | None, Value | None]
 Index = Value | Bounds
@@ -43,7 +51,10 @@ def columns(base: Value, index: Value) -> Value:
     chosen_by = [m for m in flat(index).marks if m.supervised or not base.rows]
     result = base.like(marks=marks | in_column(chosen_by, None))
     result.key = hash((base.key, index.key))
-    result.series = base.series or index.text is not None or index.grain == "row"
+    one = isinstance(index.constant, str | int) or index.grain == "row" or index.counter
+    result.series = base.series or one
+    if index.text is not None:
+        result.route = hash((base.route, index.key))
     return result
 
 
@@ -54,8 +65,12 @@ def column_names(index: Value) -> set[str] | None:
 
 def take_rows(base: Value, index: Value) -> Value:
     index = flat(index)
-    if index.constant is Ellipsis or not base.rows:
-        return combine("take", [base, index]) if not index.rows else base.like()
+    if index.constant is Ellipsis or (index.rows and not base.rows):
+        return base.like()
+    if not base.rows:
+        result = combine("take", [base, index])
+        result.grain = "row" if index.counter else "table"
+        return result
     cuts = index.picks
     if cuts is None:
         # Positions taken from a split or a slice bring that cut with them.
@@ -65,7 +80,7 @@ def take_rows(base: Value, index: Value) -> Value:
         cut = min(cuts)
         learned = (m for m in index.marks - base.marks if m.kind == "learned")
         result.marks |= {m._replace(column=None, cut=cut) for m in learned}
-    elif not index.rows and (index.picks or isinstance(index.constant, int)):
+    elif index.counter or index.grain == "row" or isinstance(index.constant, int):
         result.grain = "row"
     return result
 
@@ -93,7 +108,7 @@ def store(base: Value, indices: list[Index], value: Value) -> None:
         marks = frozenset(mark for mark in marks if mark.column not in names)
     for name in names or [None]:
         marks |= in_column(value.marks if names else value.marks - marks, name)
-    base.marks = marks
+    base.marks = bounded(marks)
     base.rows = base.rows or value.rows
 
 
@@ -123,18 +138,18 @@ def _invert(cuts: frozenset[Cut], origin: Value) -> frozenset[Cut]:
 def _picks_rows(index: Value) -> bool:
     if index.items is not None:
         return False
-    return index.picks is not None or (bool(index.rows) and index.grain != "row")
+    return index.counter or index.picks is not None or (bool(index.rows) and index.grain != "row")
 
 
 def _item(base: Value, index: Index) -> Value | None:
     items = base.items or []
     if isinstance(index, tuple):
         start, stop, step = (None if bound is None else bound.constant for bound in index)
-        if flat(base).rows and len(items) < 2:  # a list that a loop filled with rows
+        if not (isinstance(start, int | None) and isinstance(stop, int | None) and step is None):
             return None
-        if isinstance(start, int | None) and isinstance(stop, int | None) and step is None:
-            return Value(items=items[start:stop])
-        return None
+        # In a list that a loop filled with rows, one item stands for many.
+        beyond = max(abs(start or 0), abs(stop or 0)) >= len(items)
+        return None if beyond and flat(base).rows else Value(items=items[start:stop])
     if base.keys is not None:
         pairs = zip(base.keys, items, strict=False)
         if found := next((item for key, item in pairs if key.key == index.key), None):
@@ -147,14 +162,17 @@ def _item(base: Value, index: Index) -> Value | None:
 def _slice(base: Value, bounds: Bounds) -> Value:
     start, stop, step = (None if b is None or b.constant in (0, None) else b for b in bounds)
     given = [bound for bound in (start, stop) if bound]
-    if counter := next((bound for bound in given if bound.picks), None):
-        return take_rows(base, counter)  # a window that moves with a loop
+    if any(bound.counter for bound in given):  # a window that moves with a loop
+        return take_rows(
+            base, Value(key=hash((start and start.key, stop and stop.key)), counter=True)
+        )
     if len(given) == 1 and len(base.pieces) == 2:
         head, tail = base.pieces
         files = sources_of(head).isdisjoint(sources_of(tail))
         if given[0].length_of in base.pieces or (files and isinstance(given[0].constant, int)):
             return base.like(head if stop else tail)  # stacked tables, taken apart again
     cuts = [Cut("slice", bound.key, side) for side, bound in enumerate((stop, start)) if bound]
+    cuts = [unused(cut, base.rows) for cut in cuts]
     if step and step.constant != -1:
         cuts.append(Cut("other", hash((step.key, (start or literal(0)).key))))
     return base.like(narrow(base.rows, cuts)) if cuts else base.like()

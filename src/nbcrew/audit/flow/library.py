@@ -32,7 +32,7 @@ def call_function(record: Record, call: Call) -> Value:
     if known.FOLDS.search(name):
         splits.check_folds(record, call)
         if ".cross_validation." in call.path:  # before 0.18, the object was its own list of folds
-            return splits.folds()
+            return splits.folds(new_key(), Value())
     if known.METRICS.search(name) or name == "crosstab":
         for value in (*call.args, *call.named.values()):
             count_as_scored(value)
@@ -48,7 +48,7 @@ def call_method(record: Record, receiver: Value, call: Call) -> Value:
     if result := estimators.estimator_method(record, receiver, call):
         return result
     if name == "split" and known.FOLDS.search(receiver.maker.rpartition(".")[2]):
-        return splits.folds()
+        return splits.folds(receiver.key, first or Value())
     if name == "permutation" and first:
         return flat(first).like() if flat(first).rows else source()
     table = flat(receiver)
@@ -58,8 +58,11 @@ def call_method(record: Record, receiver: Value, call: Call) -> Value:
         return splits.sample(record, table, call)
     if name in ("randomSplit", "random_split"):
         return sequence(splits.divide(table, Cut("split", new_key())))
-    if name in ("head", "tail", "query") and first:
-        return table.like(narrow(table.rows, [Cut("other", hash((name, first.key)))]))
+    if name in known.SUBSETS and (call.args or call.named):
+        key = combine(name, [*call.args, *call.named.values()]).key
+        return table.like(narrow(table.rows, [Cut("other", key)]))
+    if name.startswith("flow") and first and "subset" in call.named:  # a Keras generator's share
+        return first.like(narrow(flat(first).rows, [Cut("other", call.named["subset"].key)]))
     if name == "take" and first:
         return indexing.take_rows(table, first)
     if name == "drop":
@@ -90,7 +93,12 @@ def call_method(record: Record, receiver: Value, call: Call) -> Value:
             return _rescaled(record, table, f"the {what} of each group")
     if result := _summarise(record, table, call, axis_at=0):
         return result
-    result = combine(name, [table, *_data(call)])
+    data = [] if name in known.REARRANGEMENTS else _data(call)
+    # A loaded model or a lookup table has rows of its own, but gives back those it is handed.
+    applied = first and (name in known.APPLICATIONS or first.grain == "row") and receiver.maker
+    result = combine(name, [*data, table] if applied else [table, *data])
+    if name == "tolist":
+        result.maker = "list"
     if table.grain in ("groups", "window"):  # shift, cumsum and the like give the rows back
         result.grain = "table"
     if table.picks is not None and name in ("any", "all", "to_numpy", "astype"):
@@ -122,14 +130,20 @@ def _on_table(record: Record, call: Call, first: Value) -> Value | None:
     if name == "len" and table.grain != "row":
         return length(table)
     if name in ("range", "xrange"):
-        key = combine(name, call.args).key
-        return Value(key=key, picks=frozenset({Cut("other", key)}), length_of=table.length_of)
-    if name in known.STACKERS and call.option("axis", 0) in (0, "index"):
-        return splits.stack(record, call.args[:2] if name == "append" else first.items or [first])
+        return Value(key=combine(name, call.args).key, counter=True)
+    if name in known.STACKERS and call.option("axis", 0, 1 + (name == "append")) in (0, "index"):
+        pieces = call.args[:2] if name == "append" else first.items or [first]
+        return splits.stack(record, pieces, arrays=call.path.startswith("numpy"))
     if name in ("list", "tuple", "sorted", "reversed", "tqdm", "tqdm_notebook"):
-        if first.picks and not first.rows:  # a list of positions, to be shuffled and sliced
+        if first.counter:  # a list of positions, to be shuffled and sliced
             return source() if name == "list" else first
-        return first if first.items is None else sequence(first.keys or first.items)
+        if first.items is not None:
+            return sequence(first.keys or first.items)
+        if not first.rows:
+            return first
+        listed = first.like()
+        listed.maker = "list"
+        return listed
     if name in ("clone", "deepcopy") and first.maker:
         return Value(first.rows, first.marks, maker=first.maker, arguments=first.arguments)
     if not table.rows:
@@ -153,8 +167,8 @@ def _on_table(record: Record, call: Call, first: Value) -> Value | None:
         return splits.divide(table, Cut("sample", new_key()))[0]
     if name == "where" and len(call.args) == 1:
         return first
-    if name in ("max", "min") and len(call.args) > 1 and "." not in call.path:
-        return None
+    if len(first.items or ()) > 1 or (call.path in ("max", "min") and len(call.args) > 1):
+        return None  # across the values given, not down the rows
     return _summarise(record, table, call, axis_at=2 if name.endswith("ile") else 1)
 
 
@@ -211,8 +225,6 @@ def _drop(record: Record, table: Value, call: Call) -> Value:
 
 
 def _data(call: Call) -> list[Value]:
-    if call.name in ("reshape", "astype", "set_index", "sort_values", "select_dtypes", "rename"):
-        return []
     return [*call.args, *(v for name, v in call.named.items() if name in known.DATA_KEYWORDS)]
 
 
@@ -226,7 +238,7 @@ def _unknown_function(call: Call) -> Value:
     elif not result.rows and not result.marks and _makes_rows(call):
         result = source()
     elif name == "int" and call.args:
-        result.length_of = call.args[0].length_of
+        result.length_of, result.counter = call.args[0].length_of, call.args[0].counter
     result.maker, result.arguments = call.path, (*call.args, *call.named.values())
     return result
 
@@ -234,5 +246,7 @@ def _unknown_function(call: Call) -> Value:
 def _makes_rows(call: Call) -> bool:
     if call.path.startswith("numpy."):
         return ".random." in call.path or call.name in _NUMPY_SOURCES
+    if call.name.startswith(("load_", "fetch_")) or (call.name == "DataFrame" and call.args):
+        return True
     local = "." not in call.path or call.path.startswith(("math.", "os.", "re."))
     return not local and not call.name[:1].isupper()

@@ -38,6 +38,13 @@ def narrow(rows: Rows, cuts: Iterable[Cut]) -> Rows:
     return frozenset(Part(part.source, part.cuts | added) for part in rows)
 
 
+def unused(cut: Cut, rows: Rows) -> Cut:
+    """The same division, made again of rows that came out of it, is a new one."""
+    while any(cut in part.cuts or cut.opposite() in part.cuts for part in rows):
+        cut = cut._replace(key=hash((cut.key, "again")))
+    return cut
+
+
 def cuts_of(rows: Rows) -> frozenset[Cut]:
     """The cuts that every part has been through."""
     return frozenset.intersection(*(part.cuts for part in rows)) if rows else frozenset()
@@ -73,13 +80,13 @@ def reaches(seen: Rows, tested: Rows) -> bool:
 
 
 def resplit(trained: Rows, tested: Rows) -> bool:
-    """These are the training side of one split and the test side of another of the same rows."""
+    """The two were drawn from the same rows by separate chances, so they share many."""
     if len(trained) != 1 or len(tested) != 1:
         return False
     (a,), (b,) = trained, tested
     ours = [(cut.kind, cut.side) for cut in a.cuts - b.cuts]
     theirs = [(cut.kind, cut.side) for cut in b.cuts - a.cuts]
-    crossed = (ours, theirs) == ([("split", 0)], [("split", 1)])
+    crossed = (ours, theirs) in (([("split", 0)], [("split", 1)]), ([("sample", 0)],) * 2)
     return crossed and a.source == b.source and not _opposed(a, b)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nbcrew.audit.flow.rows import Cut, Rows, contains, narrow, unite, whole
+from nbcrew.audit.flow.rows import Cut, Rows, contains, narrow, unite, unused, whole
 from nbcrew.audit.flow.values import (
     Call,
     Fit,
@@ -21,9 +21,10 @@ _MOST_PARTS = 12
 
 
 def train_test_split(record: Record, call: Call) -> Value:
-    # Calls that can't differ in the rows they choose make the same cut.
-    settings = sorted((name, v.key) for name, v in call.named.items() if name != "stratify")
-    key = hash(tuple(settings))
+    if not call.args:
+        return Value()
+    # One seed gives one order of the rows, so those calls make the same cut.
+    key = hash(tuple(v.key for name, v in call.named.items() if name in ("random_state", "**")))
     if call.option("shuffle", True) is False:
         cut = Cut("slice", key)
     elif has_seed(call):
@@ -31,12 +32,11 @@ def train_test_split(record: Record, call: Call) -> Value:
     else:
         cut = Cut("split", new_key())
         note_unseeded(record, call.name)
+    cut = unused(cut, flat(call.args[0]).rows)
     sides = [side for array in call.args for side in divide(table_of(array), cut)]
-    if not sides:
-        return Value()
     train, test = sides[:2]
     trial = Trial(record.cell, test.rows, test.marks)
-    record.splits[cut] = Fit("", record.cell, train.rows, train.marks, True, [trial])
+    record.splits.append((cut, Fit("", record.cell, train.rows, train.marks, True, [trial])))
     return sequence(sides)
 
 
@@ -59,10 +59,10 @@ def check_folds(record: Record, call: Call) -> None:
         note_unseeded(record, call.name)
 
 
-def folds() -> Value:
+def folds(key: int, data: Value) -> Value:
     """One pair of training and test positions stands for every fold."""
     positions = Value(whole(new_key()))
-    return sequence([sequence(divide(positions, Cut("split", new_key())))])
+    return sequence([sequence(divide(positions, unused(Cut("split", key), flat(data).rows)))])
 
 
 def sample(record: Record, table: Value, call: Call) -> Value:
@@ -79,7 +79,7 @@ def copied(record: Record, table: Value, what: str) -> Value:
     return table.like(marks=table.marks | {mark})
 
 
-def stack(record: Record, values: list[Value]) -> Value:
+def stack(record: Record, values: list[Value], arrays: bool = False) -> Value:
     tables = [table for value in values[:32] if (table := flat(value)).rows]
     result = combine("stack", values[:32])
     if len(tables) < 2:
@@ -87,13 +87,14 @@ def stack(record: Record, values: list[Value]) -> Value:
     result.grain, result.pieces = "table", tuple(table.rows for table in tables)
     rows: Rows = unite(result.pieces)
     result.rows = rows if len(rows) <= _MOST_PARTS else whole(new_key())
-    if any(_repeats(a, b) for i, a in enumerate(tables) for b in tables[i + 1 :]):
+    if any(_repeats(a, b, arrays) for i, a in enumerate(tables) for b in tables[i + 1 :]):
         return copied(record, result, "stacking a table on its own rows")
     return result
 
 
-def _repeats(first: Value, second: Value) -> bool:
-    # Two different columns of one table hold the same rows, but not the same data.
-    if first is second:
-        return True
-    return first.rows != second.rows and contains(first.rows, second.rows)
+def _repeats(first: Value, second: Value, arrays: bool) -> bool:
+    if first.rows != second.rows:
+        return contains(first.rows, second.rows)
+    # Different columns of one table hold the same rows, but are not copies. Altered images are.
+    altered = all(t.grain == "table" and not t.series and not t.marks for t in (first, second))
+    return first is second or (arrays and altered)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from nbcrew.audit.flow.rows import NO_ROWS, Cut, Rows, whole
 
 UNKNOWN = object()
+_MOST_MARKS = 40
 new_key = count(1).__next__
 
 # What a statistic of the value spans: all its rows, one row, a moving window, or each group.
@@ -40,7 +41,10 @@ class Value:
     constant: object = UNKNOWN
     grain: Grain = "table"
     series: bool = False  # a single column
-    picks: frozenset[Cut] | None = None  # the rows it selects, as a mask or a loop counter
+    within_row: bool = False  # a piece of one row, such as a word of a text
+    route: int = 0  # the keys that led here, which in an archive or a dict name different data
+    picks: frozenset[Cut] | None = None  # the rows that it selects, as a mask
+    counter: bool = False  # a range, a loop's position in one, or arithmetic on that
     pieces: tuple[Rows, ...] = ()  # the tables that were stacked to make it
     length_of: Rows = NO_ROWS
     items: list[Value] | None = None  # of a list or tuple; a dict's values
@@ -65,6 +69,8 @@ class Value:
             self.marks if marks is None else marks,
             grain=self.grain,
             series=self.series,
+            within_row=self.within_row,
+            route=self.route,
             pieces=self.pieces if rows is None else (),
         )
 
@@ -79,6 +85,7 @@ class Fit:
     marks: frozenset[Mark]
     supervised: bool
     trials: list[Trial] = field(default_factory=list)
+    route: int = 0
 
 
 @dataclass(eq=False)
@@ -95,7 +102,7 @@ class Trial:
 @dataclass
 class Record:
     fits: list[Fit] = field(default_factory=list)
-    splits: dict[Cut, Fit] = field(default_factory=dict)  # each as a fit on its training side
+    splits: list[tuple[Cut, Fit]] = field(default_factory=list)  # each as if a model used it
     unseeded: dict[int, str] = field(default_factory=dict)  # by cell
     seeded: bool = False  # the global generator
     cell: int = 0  # the one being read
@@ -142,7 +149,8 @@ def flat(value: Value, depth: int = 3) -> Value:
         return Value()
     table = combine("list", [flat(item, depth - 1) for item in value.items[:32]])
     table.rows, table.marks = table.rows or value.rows, table.marks | value.marks
-    table.grain, table.series = "table", False
+    table.grain = "row" if table.within_row else "table"
+    table.series = table.within_row = False
     return table
 
 
@@ -160,11 +168,19 @@ def combine(operation: object, operands: Iterable[Value]) -> Value:
     result = tables[0].like() if tables else Value()
     for value in values:
         if value.marks and value.marks is not result.marks:
-            result.marks |= value.marks
-        if value.picks and not tables and not result.picks:
-            result.picks = value.picks  # arithmetic on a loop counter
+            result.marks = bounded(result.marks | value.marks)
     result.key = hash((operation, *(value.key for value in values)))
     return result
+
+
+def bounded(marks: frozenset[Mark]) -> frozenset[Mark]:
+    """Keep the work linear in a notebook's length: the gravest marks stay, then the latest."""
+    if len(marks) <= _MOST_MARKS:
+        return marks
+    ranked = sorted(
+        marks, key=lambda m: (m.kind != "learned", m.supervised, m.cell, m.what, m.column or "")
+    )
+    return frozenset(ranked[-_MOST_MARKS * 3 // 4 :])
 
 
 def in_column(marks: Iterable[Mark], column: str | None) -> frozenset[Mark]:

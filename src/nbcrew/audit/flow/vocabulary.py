@@ -26,6 +26,9 @@ RESCALERS = _words("""
     winsorize minmax_scaling standardize whiten rank
 """)
 WINDOWS = _words("rolling ewm expanding resample")
+SUBSETS = _words("head tail query get_group nlargest nsmallest xs truncate limit skip between_time")
+REARRANGEMENTS = _words("reshape astype set_index sort_values select_dtypes rename")
+APPLICATIONS = _words("transform inverse_transform encode predict predict_proba")
 STACKERS = _words("concat concatenate vstack row_stack append union")
 BLANKS = _words("zeros ones empty full zeros_like ones_like empty_like full_like")
 # Facts about a table that hold none of its rows.
