@@ -39,7 +39,8 @@ def code_block(code: str, language: str) -> str:
         )
     else:
         body = _span("", code)
-    return f'<div class="highlight{insertable}"><pre>{body.rstrip()}</pre></div>'
+    border = "border:1px solid #9e9e9e"  # inline, which an untrusted notebook keeps
+    return f'<div class="highlight{insertable}" style="{border}"><pre>{body.rstrip()}</pre></div>'
 
 
 def _span(style: str, text: str) -> str:
