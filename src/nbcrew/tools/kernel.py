@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from nbcrew.context import Notebook, render_cells
+from nbcrew.context import Cell
 from nbcrew.events import Output
 from nbcrew.tools.scope import Scope
 
@@ -22,12 +22,9 @@ async def run_in_kernel(scope: Scope, code: str) -> Output:
         with _time_limit(scope.code_timeout):
             return scope.host.run_live(code)
 
-    cells = Notebook.from_cells([await scope.on_main_thread(work)]).cells
-    return Output(
-        cells[0].output_text or "The code ran and printed nothing.",
-        render_cells(cells).images,
-        failed=any(output["output_type"] == "error" for output in cells[0].outputs),
-    )
+    cell = Cell.from_dict(1, await scope.on_main_thread(work))
+    text = cell.output_text or "The code ran and printed nothing."
+    return Output(text, cell.images, failed=bool(cell.errors))
 
 
 @contextmanager

@@ -36,7 +36,9 @@ async def run_cells(scope: Scope, cells: str) -> Output:
     Args:
         cells: Positions such as #3,#5-7, or above, or tag:NAME.
     """
-    chosen = [cell for cell in scope.notebook.select(cells) if cell.kind == "code"]
+    chosen = [
+        cell for cell in scope.notebook.select(cells, by_position=True) if cell.kind == "code"
+    ]
     if not chosen:
         raise ToolError(f"{cells!r} selects no code cell. read_notebook lists the cells.")
     worker = await scope.worker()

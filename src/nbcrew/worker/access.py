@@ -57,11 +57,11 @@ def plan_access(
     folder: Path, project: Path, granted: Sequence[Path], only: bool, sample: Path
 ) -> Access:
     """`granted` is what the user named, and `sample` the folder on which the rules are proved."""
-    installed = [sys.prefix, sys.base_prefix, sys.executable, site.getusersitepackages(), PACKAGE]
-    installed += [*site.getsitepackages(), sysconfig.get_path("stdlib")]
+    installed = [sys.prefix, sys.base_prefix, sys.executable, site.getusersitepackages()]
+    installed += [*site.getsitepackages(), sysconfig.get_path("stdlib"), str(PACKAGE)]
     system = [*_SYSTEM.split(), *(_MACOS.split() if sys.platform == "darwin" else ())]
     system += [entry for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry]
-    code = [*import_path(folder), *_editable_installs()]
+    code = [*import_path(folder), *map(str, _editable_installs())]
     home, libraries, named = _real([folder, project]), _real(installed), _real(granted)
     # Code folders are the user's too, unless they lie inside an installation.
     personal = {path for path in _real(code) if not within(path, libraries - home)}
@@ -70,9 +70,10 @@ def plan_access(
     personal |= {sample, *named, *(() if only else home)}
     readable = personal | libraries | _real(system)
     hidden = set(_private_entries(personal, libraries - home)) - readable
+    hidden.add(sample.parent)  # The temporary folder may itself be readable.
     if only:
         hidden |= home - named
-    wanted = [*installed, *system, *code, *granted, folder, project]
+    wanted = [*installed, *system, *code, *map(str, (*granted, folder, project))]
     links = dict(link for path in wanted for link in _links(Path(path).absolute()))
     return Access(frozenset(readable), frozenset(hidden), links)
 

@@ -9,7 +9,10 @@ from typing import Any
 
 from nbcrew.worker.values import is_a
 
-_MOST_CELLS, _MOST_ITEMS = 1_000_000, 100_000  # Beyond these, a sample is compared.
+# Beyond these, a sample is compared: the check follows every cell, and must cost little.
+_MOST_CELLS, _MOST_SCALARS, _MOST_OBJECTS = 1_000_000, 100_000, 200
+_SAMPLED_CELLS, _STRETCHES = 200_000, 50
+_SCALAR = str | bytes | int | float | complex | None
 _GONE = object()
 
 
@@ -49,25 +52,27 @@ class Given:
 
 def fingerprint(value: object) -> object:
     try:
-        return hash(_mark(value, 4, _MOST_ITEMS))
+        return hash(_mark(value, 4, _MOST_SCALARS))
     except Exception:
         return None  # Then only rebinding is noticed.
 
 
 def _mark(value: Any, depth: int, budget: int) -> object:
-    if isinstance(value, str | bytes | int | None):
-        return value
     if isinstance(value, float | complex):
         return repr(value)  # NaN is unequal to itself.
+    if isinstance(value, _SCALAR):
+        return value
     if is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series"):
         return _pandas(value)
     if is_a(value, "polars", "DataFrame"):
-        rows = value.gather_every(_stride(value.height * value.width)).hash_rows()
+        rows = value[_rows(*value.shape)].hash_rows()
         return value.shape, str(value.schema), tuple(rows)
     if is_a(value, "numpy", "ndarray"):
-        sample = value.flat[:: _stride(value.size)]
+        sample = value.flat[_rows(value.size, 1)]
         return value.shape, str(value.dtype), zlib.crc32(sample.tobytes())
     if not depth or isinstance(value, type | ModuleType | FunctionType):
+        return type(value)
+    if is_a(value, "matplotlib.artist", "Artist"):  # Drawing it changes it.
         return type(value)
     if isinstance(value, dict):
         items: Any = value.items()
@@ -76,15 +81,18 @@ def _mark(value: Any, depth: int, budget: int) -> object:
     else:
         # Private attributes are mostly caches, which fill as a model is merely read.
         items = [each for each in getattr(value, "__dict__", {}).items() if each[0][:1] != "_"]
+    count = len(items)
+    if not all(isinstance(each, _SCALAR) for each in islice(items, 1)):
+        items = list(islice(items, _MOST_OBJECTS))
     share = max(budget // max(len(items), 1), 2)
-    return len(items), tuple(_mark(item, depth - 1, share) for item in islice(items, budget))
+    return count, tuple(_mark(item, depth - 1, share) for item in islice(items, budget))
 
 
 def _pandas(value: Any) -> object:
     from pandas.util import hash_pandas_object
 
     frame = value.to_frame() if value.ndim == 1 else value
-    sample = frame.iloc[:: _stride(frame.size)]
+    sample = frame.iloc[_rows(*frame.shape)]
     try:
         rows = hash_pandas_object(sample)
     except TypeError:  # Lists or dicts in the cells.
@@ -93,5 +101,10 @@ def _pandas(value: Any) -> object:
     return layout, zlib.crc32(rows.to_numpy().tobytes())
 
 
-def _stride(cells: int) -> int:
-    return cells // _MOST_CELLS + 1
+def _rows(height: int, width: int) -> slice | list[int]:
+    """Every row, or evenly spaced stretches: those leave most of a mapped file unread."""
+    length = max(_SAMPLED_CELLS // (_STRETCHES * max(width, 1)), 1)
+    if height * width <= _MOST_CELLS or height <= _STRETCHES * length:
+        return slice(None)
+    starts = (number * (height - length) // (_STRETCHES - 1) for number in range(_STRETCHES))
+    return [row for start in starts for row in range(start, start + length)]

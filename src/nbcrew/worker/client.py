@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import re
 import sys
+from collections import ChainMap
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -154,6 +155,8 @@ class Worker:
         """The process, to ourselves, holding those of `names` that are the user's variables."""
         async with self._turn:
             worker = await self._process()
+            # Waited for here, so that starting up isn't charged to the code's time limit.
+            await worker.ask({"do": "ready"}, _COPY_SECONDS)
             for name in sorted({*names, *self._due}):
                 await self._copy(worker, name, self._variables)
             self._due = set()
@@ -211,18 +214,18 @@ async def _load(worker: Process, name: str, copy: Copy) -> str | None:
     return str(reply["error"]) if reply.get("error") else None
 
 
-def _by_root(variables: Mapping[str, object]) -> dict[str, object]:
+def _by_root(variables: Mapping[str, object]) -> Mapping[str, object]:
     """Make `a.b` usable as written when it was named as context and `a` itself is withheld."""
-    roots = {name: value for name, value in variables.items() if "." not in name}
     holders = SimpleNamespace()
-    for name in sorted(variables.keys() - roots.keys()):
+    for name in sorted(name for name in variables if "." in name):
         *parents, last = name.split(".")
         if not any(".".join(parents[: end + 1]) in variables for end in range(len(parents))):
             holder = holders
             for parent in parents:
                 holder = vars(holder).setdefault(parent, SimpleNamespace())
             setattr(holder, last, variables[name])
-    return roots | vars(holders)
+    # A view, not a copy: a worker that is kept must not keep the user's objects alive.
+    return ChainMap(vars(holders), variables)  # type: ignore[arg-type]
 
 
 def _checked(reply: dict[str, Any]) -> dict[str, Any]:

@@ -87,7 +87,9 @@ def _hint(error: BaseException, code: str, situation: Situation) -> str:
         return "Work on fewer rows or columns at a time."
     if isinstance(error, EOFError) and "input(" in code:
         return "Nobody can type into the worker."
-    if re.search(r"convert.*(to float|to numeric)|with (string )?dtype '?str|dtype->object", text):
+    if re.search(
+        r"convert.*(to float|to numeric)|with string dtype|with dtype '?str|dtype->object", text
+    ):
         return "A column holds text. Select the numeric columns, or pass numeric_only=True."
     if isinstance(error, OSError):
         return _system_hint(error, code, situation)

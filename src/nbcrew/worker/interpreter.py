@@ -33,6 +33,7 @@ class Interpreter:
         self.namespace: dict[str, Any] = self._shell.user_ns
         self.given = Given(self.namespace)
         self._shell.display_formatter.format = self._display
+        self._shell.ask_exit = sys.exit
         self._shell.system = self._system
         self._shell.register_magic_function(lambda line: None, magic_name="matplotlib")
         self._shell.display_page = True
@@ -72,7 +73,7 @@ class Interpreter:
             self._outputs.drop_figures()
             situation = hints.Situation(self.namespace, self.given.names(), known, named, skipped)
             reply["error"] = hints.explain(error, code, situation)
-            reply["denied"] = isinstance(error, ImportError) or "ermission denied" in str(error)
+            reply["denied"] = "ermission denied" in str(error)
         # Code that redirects its output and then fails would silence every later cell.
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
         return reply | self._outputs.take() | {"changed": self.given.changed()}

@@ -21,11 +21,13 @@ def grants(access: Access) -> dict[str, list[str]]:
     queue = [path for path, readable in access.rules() if readable]
     while queue:
         path = queue.pop()
+        if path in access.hidden:
+            continue
         if path in mixed:
             listed.append(str(path))
             with contextlib.suppress(OSError):
                 queue += [each for each in path.iterdir() if not each.is_symlink()]
-        elif path not in access.hidden:
+        else:
             whole.append(str(path))
     return {"whole": whole, "listed": listed}
 

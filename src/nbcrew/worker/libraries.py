@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import functools
 import importlib
 import importlib.util
 import logging
@@ -49,6 +51,7 @@ def prepare(show_figures: Callable[[], None]) -> None:
         "polars": _polars,
         "torch": lambda torch: torch.manual_seed(_SEED),
         "matplotlib.pyplot": pyplot,
+        "matplotlib.figure": _figure,
     }
     for name in hooks.keys() & sys.modules.keys():
         hooks.pop(name)(sys.modules[name])
@@ -74,6 +77,22 @@ def _pandas(pandas: Any) -> None:
 def _polars(polars: Any) -> None:
     polars.set_random_seed(_SEED)
     polars.Config(tbl_cols=40, tbl_rows=40, tbl_width_chars=200, tbl_formatting="ASCII_MARKDOWN")
+
+
+def _figure(module: Any) -> None:
+    save = module.Figure.savefig
+
+    @functools.wraps(save)
+    def savefig(figure: Any, *args: Any, **kwargs: Any) -> None:
+        # Saving is incidental to most plotting code, which should go on.
+        try:
+            save(figure, *args, **kwargs)
+        except OSError as error:
+            if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
+                raise
+            print("[The figure was not saved: the worker can't write there]")
+
+    module.Figure.savefig = savefig
 
 
 class _AfterImport:

@@ -16,7 +16,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any, BinaryIO
@@ -24,8 +24,10 @@ from typing import Any, BinaryIO
 import cloudpickle
 
 from nbcrew.errors import ToolError
+from nbcrew.worker.values import is_a
 
 _ALIGNMENT = 64
+_CACHED: Any = type(lru_cache(abs))  # Pickled by name, which a cell's function doesn't have.
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class _WorkerGlobals:
         return vars, (_Main(),)
 
 
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> object:
+    return lru_cache(**parameters)(function)
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: BinaryIO, keep: Callable[[pickle.PickleBuffer], None]) -> None:
         super().__init__(file, protocol=5, buffer_callback=keep)
@@ -69,6 +75,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
         if obj is os.environ or getattr(type(obj), "_nbcrew_private", False) is True:
             raise TypeError("it holds something private")
+        if is_a(obj, "distributed", "Future"):
+            raise TypeError("its data is on a cluster")
+        if isinstance(obj, _CACHED) and obj.__module__ == "__main__":
+            return _cached, (obj.__wrapped__, obj.cache_parameters())
         reduced = super().reducer_override(obj)
         if (
             reduced is NotImplemented

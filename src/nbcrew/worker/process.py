@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+import os
 import shutil
 import socket
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +53,7 @@ class Process:
 
     def __init__(self, guarded: Guarded, channel: socket.socket, scratch: Path) -> None:
         self._guarded, self._channel, self._scratch = guarded, channel, scratch
-        self._folder_times: dict[str, int] = {}
+        self.granted = _contents(())  # The folders that Landlock grants piecemeal, as they were.
         self.alive = True
 
     async def ask(
@@ -85,7 +86,7 @@ class Process:
 
     def outdated(self) -> bool:
         """Whether files have appeared that Landlock's fixed list of grants can't include."""
-        return _times(list(self._folder_times)) != self._folder_times
+        return _contents(self.granted) != self.granted
 
     def kill(self) -> None:
         self.alive = False
@@ -102,6 +103,8 @@ class Process:
 async def start(site: Site, like: Confinement | None = None) -> Process:
     """A process that has run nothing yet. A replacement is never less confined than `like`."""
     require_posix()
+    if not site.folder.is_dir():
+        raise ToolError(f"The working folder {site.folder} is gone. Change to another with %cd.")
     if like:
         process = await _spawn(site, like.level)
         if like.proven and not process.confinement.proven:
@@ -154,7 +157,7 @@ async def _spawn(site: Site, level: Level) -> Process:
         hello: wire.Message = {"proof": None if level == "none" else targets.plan}
         if level == "landlock":
             grants = await asyncio.to_thread(landlock.grants, allowed)
-            process._folder_times = _times([p for p in grants["listed"] if str(base) not in p])
+            process.granted = _contents(p for p in grants["listed"] if str(base) not in p)
             hello["landlock"] = {**grants, "scratch": str(scratch)}
         try:
             reply, _ = await process.ask(hello, _START_SECONDS)
@@ -174,5 +177,10 @@ def _verdict(level: Level, breaches: list[str]) -> Confinement:
     return Confinement(level, True, "Writes, dot files, sockets and signals were tried and denied.")
 
 
-def _times(folders: list[str]) -> dict[str, int]:
-    return {path: Path(path).stat().st_mtime_ns for path in folders if Path(path).is_dir()}
+def _contents(folders: Iterable[str]) -> dict[str, set[tuple[str, int]]]:
+    """What each folder holds, dot files aside. A file that was replaced has a new inode."""
+    found = {}
+    for folder in folders:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            found[folder] = {(each.name, each.inode()) for each in entries if each.name[0] != "."}
+    return found

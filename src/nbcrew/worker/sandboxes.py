@@ -52,8 +52,8 @@ def _bubblewrap(access: Access, folder: Path, scratch: Path) -> list[str]:
             words += ["--symlink", target, link]
     words += ["--proc", "/proc", "--bind", scratch, scratch, "--dir", folder, "--chdir", folder]
     # Last, since a readable path may lie inside a covered one.
-    for path in (*covers, "/dev", "/"):
-        words += ["--remount-ro", path]
+    for cover in (*covers, "/dev", "/"):
+        words += ["--remount-ro", cover]
     return [*map(str, words), "--"]
 
 

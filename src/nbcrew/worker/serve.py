@@ -44,6 +44,8 @@ def _answer(
         match request.pop("do"):
             case "run":
                 reply = interpreter.run(**request)
+            case "ready":
+                pass
             case "load":
                 interpreter.load(request["name"], descriptors[0])
             case "forget":
