@@ -78,6 +78,7 @@ def test_skills_bring_their_tool_except_to_an_agent_with_none():
         ("tools: Read, Edit\npermissionMode: plan", {"read_file"}),
         ("permission: deny", set()),
         ("thinkingLevel: low", set()),
+        ("tools: {block: [write]}", set()),
         ("description: a: b\n  tools: Read", set()),
     ],
 )

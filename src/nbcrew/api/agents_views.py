@@ -68,7 +68,7 @@ def resolve(catalog: Catalog, agent: Agent) -> Resolved:
     origin = candidates[0].origin if candidates else ""
     if problems := (*agent.problems, *catalog.settings.problems):
         return Resolved(agent, model, origin, ResolvedTools((), ""), (*problems, *agent.notices))
-    tools = catalog.resolve_tools(agent, allow=catalog.settings.allow)
+    tools = catalog.resolve_tools(agent)
     notices = list(tools.notices)
     try:
         usable = [choice.model for choice in catalog.chooser.choices(candidates)]

@@ -11,7 +11,7 @@ from nbcrew.definitions.document import WHOLE_FILE, Document
 from nbcrew.definitions.header import Header, read_header
 
 _RULE_KEYS = ("permission", "permissions", "permissionmode", "readonly")
-_PI_KEYS = {"thinkinglevel", "models", "modelsuggestions"}
+_PI_KEYS = {"thinkinglevel", "models", "modelsuggestions", "block"}
 _RUNS_CODE = ("run", "shell", "kernel")
 # What else must go when a source forbids a tool, since it would be a way round the ban.
 _WAYS_ROUND = {
@@ -43,7 +43,8 @@ def read_foreign_header(
         lost.append(f"Fields with no equivalent here were left out: {', '.join(header.unknown)}.")
 
     # pi gives no tools unless they are listed; a restriction that can't be read may be any.
-    is_pi = bool(_PI_KEYS & raw.keys()) or ".pi" in document.path.parts
+    pi_keys = {*raw, *(switches if isinstance(switches, dict) else ())} & _PI_KEYS
+    is_pi = bool(pi_keys) or ".pi" in document.path.parts
     unlisted = header.fields.get("tools") is None
     if unlisted and (is_pi or "tools" in header.fields):
         header.fields["tools"] = ()

@@ -63,7 +63,7 @@ class AgentForm:
         }
         self.picker = widgets.Combobox(
             options=rank_models(models, agent.model_suggestions),
-            description="Add a model",
+            description="Add model",
             placeholder="provider/model, then Enter",
             continuous_update=False,
             **wide,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,7 +39,8 @@ Block = str | Table | Verbatim
 def show(blocks: Sequence[Block], rich: bool) -> None:
     text = "\n\n".join(map(_text, blocks))
     if not rich:
-        print(text)
+        encoding = sys.stdout.encoding or "utf-8"  # a pipe on Windows can't take an emoji
+        print(text.encode(encoding, "replace").decode(encoding))
         return
     from IPython.display import display
 
