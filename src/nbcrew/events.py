@@ -203,6 +203,11 @@ class Found(Event):
 
 
 @dataclass(frozen=True)
+class Superseded(Event):
+    """The run's findings have been checked by another run, whose own take their place."""
+
+
+@dataclass(frozen=True)
 class RunEnded(Event):
     status: Status
     reason: str  # why it ended, and what to do about it unless it is `done`

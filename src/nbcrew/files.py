@@ -7,15 +7,16 @@ from pathlib import Path
 
 from nbcrew.errors import InputError
 
+# In order of preference. Left to rank them itself, the library takes some UTF-8 for cp1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 def decode(raw: bytes, name: str) -> tuple[str, str]:
     """The text of a file called `name`, without any byte-order mark, and its encoding."""
     from charset_normalizer import from_bytes
 
-    # Left to choose among every code page, it misreads short Western texts.
-    match = from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding

@@ -176,6 +176,8 @@ class Trace:
                     run.notices.append(event)
             case e.Found():
                 run.findings.append(event.finding)
+            case e.Superseded():
+                run.findings = []
             case e.Asked():
                 run.questions.append(event.question)
             case e.Answered():

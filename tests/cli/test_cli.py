@@ -2,9 +2,10 @@ import json
 
 import nbformat
 import pytest
-from support.conversations import last, system, tools
+from support.conversations import last, results, system, tools
 
 from nbcrew.cli import main
+from nbcrew.testing import call
 
 LEAKY = """\
 from sklearn.datasets import load_iris
@@ -74,6 +75,19 @@ def test_the_review_has_a_fixed_order_and_runs_no_code_unasked(server, report, c
     assert "Checked." in capsys.readouterr().out
 
 
+def test_a_finding_that_the_checker_drops_is_gone(server, project, capsys):
+    def respond(request):
+        if "statistician whom" in system(request) and not results(request):
+            return call("record_finding", claim="False alarm", severity="error")
+        return "No correction is needed."
+
+    server.respond = respond
+    (project / "clean.md").write_text("# Nothing to see")
+    assert main(["review", "clean.md", "--json"]) == 0
+    assert "False alarm" in last(server.requests[-1])
+    assert json.loads(capsys.readouterr().out) == [{"file": "clean.md", "findings": []}]
+
+
 def test_execute_checks_live_objects_and_is_confined(project, capsys):
     code = (
         "import numpy as np, pandas as pd, statsmodels.formula.api as smf\n"
@@ -82,5 +96,7 @@ def test_execute_checks_live_objects_and_is_confined(project, capsys):
     )
     (project / "r.qmd").write_text(f"```{{python}}\n{code}\n```\n")
     main(["review", "r.qmd", "--no-model", "--execute", "--json"])
-    assert "dropped" in capsys.readouterr().out
+    kinds = [finding["kind"] for finding in json.loads(capsys.readouterr().out)[0]["findings"]]
+    assert "failed-cell" in kinds
+    assert any("dropped" in kind for kind in kinds)
     assert not (project / "ran.txt").exists()

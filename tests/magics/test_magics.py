@@ -74,7 +74,18 @@ def test_only_hides_other_variables_and_cells(crew, server):
     server.add(calls, "Nothing.")
     assert not crew.run("%%agent analyst small --only\nLook").error
     assert "small" in results(server.requests[1])[0]
+
+    server.add(call("run_python", code="print(small)\nother"), "Nothing.")
+    crew.run("small.append(4)")
+    assert not crew.run("%%agent analyst --continue\nAgain").error
+    assert "[1, 2, 3, 4]" in results(server.requests[-1])[-1]
     assert "PLANTED" not in everything(server)
+
+
+def test_reproduce_uses_the_current_values(crew, server):
+    server.add(call("run_python", code="sum(small)"), "Summed.")
+    crew.run("%%agent analyst small --out r\nSum?")
+    assert crew.run("small = [100]; print(r.reproduce()[0].now)").text == "100"
 
 
 def test_an_interrupt_keeps_the_card_and_the_run(crew, server):

@@ -11,7 +11,7 @@ from support.conversations import everything, last, results, tools, write_agent
 
 import nbcrew
 from nbcrew.errors import InputError, RunError
-from nbcrew.testing import call, fail
+from nbcrew.testing import call, fail, say
 
 
 def failure(*args, **options):
@@ -31,6 +31,10 @@ def test_code_runs_on_a_copy_under_the_callers_name(server):
     assert run.get("total") == 41
     assert run.usage.input_tokens > 0
     assert [each.same for each in run.reproduce()] == [True]
+
+    server.add(call("run_python", code="total * 2"), "Twice is 82.")
+    more = nbcrew.ask("analyst", "Twice?", continue_=run)
+    assert (more.steps[0].number, more.untraced) == (2, [])
 
 
 def test_ask_async(server):
@@ -213,6 +217,33 @@ def test_a_verdict_must_cite_a_step_that_ran(server):
     )
     run = nbcrew.ask("statistician", "Check")
     assert [each.verdict for each in run.findings] == ["refuted", "suspicion"]
+
+
+def test_a_finding_does_not_launder_a_number(server):
+    server.add(call("record_finding", claim="It is 7.391", severity="note"), "Noted.")
+    memo = nbcrew.ask("statistician", "Check", tools="review")
+    server.respond = lambda request: "It is 7.391."
+    assert nbcrew.ask("fact_checker", "True?", memo, tools=[]).untraced == ["7.391"]
+
+
+def test_a_cut_off_answer_is_traced_too(server):
+    server.respond = lambda request: say("The mean is 55.123", finish="length")
+    assert failure("analyst", "Mean?", tools=[]).untraced == ["55.123"]
+
+
+def test_a_list_of_models_replays_with_no_key(server, project, monkeypatch):
+    write_agent(project, "picky", model=["anthropic/other", "openai/scripted"], tools=[])
+    server.add("Hello.")
+    nbcrew.ask("picky", "Hi")
+    monkeypatch.setenv("NBCREW_REPLAY", "only")
+    assert nbcrew.ask("picky", "Hi").replayed
+
+
+def test_an_agent_made_from_values_is_refused_under_share_schema(server, project):
+    (project / "t.md").write_text("Look.")
+    agent = nbcrew.task("t.md", ["planted"], mode="client")
+    assert "hold values" in failure(agent, "Hi", share="schema").reason
+    assert not server.requests
 
 
 def test_a_miss_says_what_changed(server):

@@ -33,12 +33,13 @@ class Named:
     value: object
 
 
-@dataclass(frozen=True)
+@dataclass
 class Body:
     """A cell sent for review; with `run`, it is run as an ordinary cell first."""
 
     source: str
     run: bool = False
+    ran: dict[str, object] | None = None  # kept, so that asking again doesn't run it again
 
 
 def from_word(word: str, namespace: Mapping[str, object], others: Iterable[str] = ()) -> Named:
@@ -105,13 +106,13 @@ def hand(tree: Tree, context: Iterable[Named]) -> Handed:
             # `fit.params` is `fit_params` to the agent, so that `--only` needn't give it `fit`.
             name = each.name.replace(".", "_")
             handed.variables[name] = each.value
+            if tree.host.namespace.get(name) is each.value:
+                tree.named_globals.add(name)
             handed.pieces[name] = Output(describe(each.value, tree.share))
     return handed
 
 
-def hand_cells(
-    tree: Tree, handed: Handed, ran: dict[str, object] | None, body: Body | None
-) -> None:
+def hand_cells(tree: Tree, handed: Handed, body: Body | None) -> None:
     """Add the cells that the options name, and settle which the run's tools may read."""
     options, snapshot = tree.options, tree.host.notebook()
     notebook = Notebook.from_cells(snapshot.cells, snapshot.source, snapshot.path, snapshot.current)
@@ -125,7 +126,12 @@ def hand_cells(
         shown = clip(steady(traceback), 6000) if tree.share == "values" else "(It is withheld.)"
         handed.pieces["the last error"] = Output(f"Cell:\n{source}\n\nTraceback:\n{shown}")
     if body:
-        cell = ran or {"cell_type": "code", "source": body.source, "metadata": {}, "outputs": []}
+        cell = body.ran or {
+            "cell_type": "code",
+            "source": body.source,
+            "metadata": {},
+            "outputs": [],
+        }
         cells = Notebook.from_cells([cell]).cells
         handed.pieces["the cell under review"] = render_cells(cells, tree.share)
     above = () if options.only else notebook.above().cells

@@ -59,8 +59,11 @@ def launch(call: Call) -> Run:
         # What was kept from a conversation stays kept from it.
         narrowed = replace(call.options, share=past.share, only=call.options.only or past.only)
         if (narrowed.share, narrowed.only) != (tree.share, call.options.only):
-            body = call.body and Body(call.body.source)
-            tree, _, handed = prepare(replace(call, options=narrowed, body=body))
+            tree, _, handed = prepare(replace(call, options=narrowed))
+        current = call.host.variables()
+        handed.variables = {
+            k: current[k] for k in past.variables if k in current
+        } | handed.variables
     job = Job(tree, agent, call.task, handed)
     if not call.options.dry_run:
         turns.note(job.id)
@@ -71,14 +74,15 @@ def prepare(call: Call) -> tuple[Tree, list[Agent], Handed]:
     host, options = call.host, call.options
     catalog = load_catalog(host.folder)
     agents = [catalog.agent(each) for each in call.agents]
-    _check_names(catalog, agents, options)
-    ran = host.run_cell(call.body.source) if call.body and call.body.run else None
+    _check_names(catalog, options)
+    if call.body and call.body.run and call.body.ran is None:
+        call.body.ran = host.run_cell(call.body.source)
     tree = Tree(host, catalog, options)
     # After `--run`, since the cell may make or replace what is named.
     context = [each() if callable(each) else each for each in call.context]
     tree.look_at(host.variables() | {each.name: each.value for each in context})
     handed = hand(tree, context)
-    hand_cells(tree, handed, ran, call.body)
+    hand_cells(tree, handed, call.body)
     if call.described:
         handed.pieces = {k: v for k, v in handed.pieces.items() if k not in handed.variables}
     return tree, agents, handed
@@ -110,13 +114,14 @@ def _afresh(call: Call) -> None:
     launch(replace(call, options=replace(call.options, fresh=True, bg=True)))
 
 
-def _check_names(catalog: Catalog, agents: list[Agent], options: Options) -> None:
+def _check_names(catalog: Catalog, options: Options) -> None:
     catalog.expand_tools(options.tools or ())
-    # Any other word may be the name of an MCP tool, which is known only once connected.
-    if not any(agent.mcp_servers for agent in (*agents, *catalog.agents.values())):
-        for word in set(options.allow) - set(PERMISSIONS):
-            close = did_you_mean(word, PERMISSIONS)
-            raise InputError(f"Can't allow {word!r}.{close} Use {', '.join(PERMISSIONS)}.")
+    for word in options.allow:
+        if word not in PERMISSIONS and not word.startswith("mcp__"):
+            raise InputError(
+                f"Can't allow {word!r}.{did_you_mean(word, PERMISSIONS)} "
+                f"Use {', '.join(PERMISSIONS)} or mcp__SERVER__TOOL."
+            )
 
 
 async def _side_by_side(job: Job, agents: list[Agent]) -> str:

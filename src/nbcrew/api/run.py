@@ -113,9 +113,12 @@ class Run:
 
         tree = self._job.tree
         self._join()
-        tree.look_at(tree.host.variables())
+        current = tree.host.variables()
+        tree.look_at(current)
         only_cited = any(finding.step for finding in self.findings)
         jobs = [tree.jobs[run.id] for run in self._state.walk() if run.steps]
+        for named in (job.handed.variables for job in jobs):
+            named |= {k: current[k] for k in tree.named_globals & named.keys() & current.keys()}
         try:
             return [x for job in jobs for x in background.result_of(reproduce(job, only_cited))]
         finally:

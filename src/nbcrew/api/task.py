@@ -57,7 +57,10 @@ def run_task(
         if mode in ("client", "tool") or not isinstance(each.value, Run | Path)
     }
     described = [f"`{name}`:\n{describe(value, share)}" for name, value in objects.items()]
-    agent = replace(file.agent, instructions="\n\n".join([file.fill(variables), *described]))
+    if described and share == "values":
+        described.insert(0, prompt("task_values"))
+    instructions = "\n\n".join([file.fill(variables), *described])
+    agent = replace(file.agent, instructions=instructions, description=file.describe(variables))
     if mode in ("app", "console"):
         call = Call([agent], prompt("task"), context, options, host=host, described=True)
         return launch(call)._settle() if mode == "app" else chat(call)

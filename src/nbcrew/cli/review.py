@@ -39,6 +39,7 @@ def review(words: list[str]) -> int:
     if parsed.html:
         _write_page(parsed.html, list(runs.values()))
     findings = [finding for run in runs.values() for finding in run.findings]
+    findings = [finding for finding in findings if finding.verdict in (None, "refuted")]
     return 2 if errors else int(any(finding.severity == "error" for finding in findings))
 
 

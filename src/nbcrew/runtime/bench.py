@@ -26,6 +26,7 @@ class Bench:
         self._job = job
         self._worker: Worker | None = None
         self._used = False
+        self.failed_cells: dict[int, str] = {}  # of the tree's set-up, with their errors
 
     @property
     def variables(self) -> Mapping[str, object]:
@@ -71,7 +72,7 @@ class Bench:
                 output = (await worker.run(code, job.limit("code_timeout"))).output
                 if output.failed:
                     cause = output.text.strip().rpartition("\n")[2]
-                    job.notice(f"Cell {position} failed when it was run. {cause}", "warning")
+                    self.failed_cells[position] = cause
         return worker
 
     async def get(self, name: str) -> object:

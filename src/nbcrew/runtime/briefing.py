@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from nbcrew.errors import InputError
 from nbcrew.events import Output
 from nbcrew.models import Request
 from nbcrew.runtime.job import Job
@@ -63,6 +64,10 @@ def system_prompt(job: Job, tools: Collection[str], small_model: bool) -> str:
     if "run_python" in tools and not small_model:
         parts.append(prompt("worker"))
     if job.tree.share == "schema":
+        if prompt("task_values") in job.agent.instructions:
+            raise InputError(
+                f"{job.agent.name}'s instructions hold values. Make it with --share schema too."
+            )
         parts.append(prompt("schema_only"))
     parts.append(job.agent.instructions)
     if "delegate" in tools:

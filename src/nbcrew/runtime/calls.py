@@ -12,6 +12,7 @@ from nbcrew.context import Mask, clip, steady
 from nbcrew.errors import NbcrewError, did_you_mean
 from nbcrew.events import Output, StepEnded, StepStarted
 from nbcrew.models import ToolCall
+from nbcrew.runtime.delegation import untraced_in
 from nbcrew.runtime.job import Ended, Job
 from nbcrew.runtime.thread import Thread, digest
 from nbcrew.tools import toolbox
@@ -43,13 +44,13 @@ class Caller:
         self._last, self._repeats = "", 0
 
     async def carry_out(self, calls: tuple[ToolCall, ...], cut_off: bool) -> None:
-        first = len(self._job.state.steps) + 1
+        first = len(self._job.earlier_steps) + len(self._job.state.steps) + 1
         steps = list(enumerate(calls, first))
         outputs = await asyncio.gather(*(self._step(n, call, cut_off) for n, call in steps))
         for (n, call), output in zip(steps, outputs, strict=True):
             typed = "\n".join(str(value) for value in (call.arguments or {}).values())
             children = self._job.children.values()
-            untraced = [x.written for job in children for x in job.numbers if not x.source]
+            untraced = [number for child in children for number in untraced_in(child)]
             memo = call.name not in CODE_TOOLS
             self._thread.saw(output.text, f"step {n}", n, typed, untraced if memo else ())
             label = f"[step {n}]\n" if "record_finding" in self._tools else ""

@@ -5,6 +5,8 @@ from nbcrew.definitions import ModelChoice
 from nbcrew.errors import InputError, ModelError
 from nbcrew.events import Question
 from nbcrew.runtime.job import Job
+from nbcrew.runtime.thread import digest
+from nbcrew.store import Store
 
 NO_MODEL = (
     "No model is set. Set NBCREW_MODEL (`local` needs no key), put `model:` in nbcrew.md, "
@@ -18,7 +20,7 @@ async def choose_model(job: Job) -> models.Model:
     requested = None if job.delegated else tree.options.model
     inherited = job.parent.choice if job.parent else None
     choices = tree.catalog.model_choices(job.agent, requested, job.delegated, inherited)
-    choice = await _first_available(choices, sends)
+    choice = await _first_available(choices, tree.store, sends)
     if choice is None or (sends and not choice.confirmed):
         async with tree.choosing:
             if choice not in tree.accepted:
@@ -34,27 +36,38 @@ async def choose_model(job: Job) -> models.Model:
     return model
 
 
-async def _first_available(choices: tuple[ModelChoice, ...], sends: bool) -> ModelChoice | None:
+async def _first_available(
+    choices: tuple[ModelChoice, ...], store: Store, sends: bool
+) -> ModelChoice | None:
     if len(choices) < 2:
         # Unchecked, since a recorded reply needs no key; a request says what is missing.
         return choices[0] if choices else None
+    key = digest("chosen from", [choice.model for choice in choices])
+    last = (store.read("replies", key) or {}).get("model")
+    recorded = next((choice for choice in choices if choice.model == last), None)
+    if recorded and not sends:
+        return recorded
     reasons = []
     for choice in choices:
         if (reason := await models.unavailable(choice)) is None:
+            if sends and choice != recorded:
+                store.write("replies", key, {"model": choice.model})
             return choice
         reasons.append(f"{choice.model}: {reason}")
-    if not sends:
-        return choices[0]
+    if recorded or not sends:  # its recordings may still serve
+        return recorded or choices[0]
     raise ModelError(f"None of the agent's models is available. {' '.join(reasons)}")
 
 
 async def _confirm(job: Job, choice: ModelChoice) -> ModelChoice:
+    if reason := await models.unavailable(choice):
+        raise ModelError(reason)
     title = f"{job.agent.name} would send your data to {choice}, which you haven't used yet."
     answer = await job.tree.desk.ask(job.id, Question("", title, choices=("Send", "Don't send")))
     if not answer or answer.choice != "Send":
         raise InputError(
             f"Nothing was sent: you haven't chosen {choice}. To use it, pass --model "
-            f"{choice.model}, or set NBCREW_MODEL and take `model:` out of the agent's file."
+            f"{choice.model}, or run %agents trust."
         )
     job.tree.catalog.remember_model(choice)
     return choice

@@ -31,7 +31,8 @@ def memo_of(job: Job) -> str:
 
 
 def untraced_in(job: Job) -> list[str]:
-    return list(dict.fromkeys(n.written for n in job.state.numbers if n.source is None))
+    in_answer = [number.written for number in job.numbers if number.source is None]
+    return list(dict.fromkeys(in_answer + job.unfounded))
 
 
 class Children:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from nbcrew.definitions import Agent, ModelChoice
@@ -65,6 +65,8 @@ class Job:
         self.notes: list[str] = []  # steering that the model hasn't seen yet
         self.doubted: list[str] = []  # numbers in the task that its author never saw
         self.numbers: tuple[Number, ...] = ()
+        self.unfounded: list[str] = []  # numbers in its findings that appear in no output
+        self.earlier_steps: list[tuple[str, dict[str, Any]]] = []  # of the runs that it continues
         self.data: Any = None
         self.cost = 0.0  # children included
         self._began = time.monotonic()
@@ -156,15 +158,19 @@ class Job:
             with self.waiting(f"Waiting for {names}"):
                 await _all_finished(pending)
 
+    def numbers_quoted(self, at: int) -> tuple[Number, ...]:
+        """Its numbers, for a text that quotes its answer from character `at`."""
+        return tuple(
+            Number(n.written, n.start + at, n.end + at, n.source and f"{n.source} of {self.handle}")
+            for n in self.numbers
+        )
+
     def gather_memos(self, jobs: list[Job]) -> str:
         """Their answers as one, with the places of their numbers carried over."""
         text = ""
         for job in jobs:
             text += f"### {job.state.title}\n\n"
-            self.numbers += tuple(
-                replace(n, start=n.start + len(text), end=n.end + len(text), step=None)
-                for n in job.numbers
-            )
+            self.numbers += job.numbers_quoted(at=len(text))
             text += f"{job.state.text}\n\n"
         return text.rstrip()
 

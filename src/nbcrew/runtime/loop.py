@@ -7,7 +7,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from nbcrew import events
-from nbcrew.errors import ContextFull
+from nbcrew.definitions import McpServer
+from nbcrew.errors import ContextFull, ToolError
 from nbcrew.models import Model, Reply, Request, ToolSpec
 from nbcrew.runtime import briefing
 from nbcrew.runtime.briefing import prompt
@@ -38,21 +39,30 @@ async def converse(
         servers = tree.catalog.servers_of(job.agent)
         if servers and tree.share == "schema":
             job.notice("MCP tools withheld, since only the schema is shared.")
-        elif servers:
-            from nbcrew.tools.mcp import connect
-
-            found = await stack.enter_async_context(connect(servers))
-            tools = {tool.name: tool for tool in found} | tools
+        else:
+            for server in servers:
+                tools = await _tools_of(server, job, stack) | tools
         conversation = Conversation(job, model, tools, past)
         conversation.brief(kit.origin)
         if tree.options.dry_run:
             return briefing.preview(model.name, conversation.request())
-        stack.callback(conversation.thread.save)
+        stack.callback(conversation.close)
         if past:
+            job.earlier_steps = past.steps
             await job.bench.inherit(past.run)
         if "run_python" in tools and job.parent is None:
             job.bench.start()  # behind the model's first reply; children wait until they need one
         return await conversation.run()
+
+
+async def _tools_of(server: McpServer, job: Job, stack: AsyncExitStack) -> dict[str, Tool]:
+    from nbcrew.tools.mcp import connect
+
+    try:
+        return {tool.name: tool for tool in await stack.enter_async_context(connect([server]))}
+    except ToolError as error:
+        job.notice(f"{error} The run goes on without its tools.", "warning")
+        return {}
 
 
 class Conversation:
@@ -117,8 +127,16 @@ class Conversation:
             events.Briefed(job.id, self.model.name, names, tools_origin, given, self.model.small)
         )
 
+    def close(self) -> None:
+        """However the run ends, its last words are traced and it can be continued."""
+        job = self.job
+        job.numbers = self.thread.evidence.trace(job.tree.mask(job.state.text))
+        self.thread.save()
+
     def request(self) -> Request:
-        request = replace(self._base, messages=tuple(self.thread.messages))
+        # A small model is led through its turns, and would be led into more code.
+        final = self._warned and self.model.small
+        request = replace(self._base, messages=tuple(self.thread.messages), final=final)
         if self._shape and self._constrained:
             return replace(request, schema=self._shape.json_schema, final=True)
         return request
@@ -182,7 +200,6 @@ class Conversation:
                 self._constrained = True
                 problem = f"The answer doesn't fit the schema. {error}"
                 return self._try_again(problem, f"{problem} {self._shape.request}")
-        job.numbers = numbers
         return None
 
     def _try_again(self, problem: str, objection: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from nbcrew.audit.live import candidates
 from nbcrew.definitions import Agent
 from nbcrew.errors import ToolError
-from nbcrew.events import Found, Output
+from nbcrew.events import Finding, Found, Output, Superseded
 from nbcrew.runtime.briefing import prompt
 from nbcrew.runtime.job import Ended, Handed, Job
 from nbcrew.runtime.loop import converse
@@ -32,7 +32,10 @@ async def review(job: Job, agents: Sequence[Agent], live: bool) -> str:
     pieces = job.handed.pieces | {"the audit": Output(audited)}
     checker = begin(agents[2], REVIEWERS[2], Handed(pieces, job.handed.variables, memos))
     await job.wait_for([checker])
-    job.numbers = checker.numbers
+    job.numbers = checker.numbers_quoted(at=0)
+    if checker.state.status == "done" and "record_finding" in checker.state.tools:
+        for each in first:
+            job.tree.emit(Superseded(each.id))
     for each in (checker, *first):
         if each.state.status != "done":
             reason = f"The review is incomplete. {each.agent.name}: {each.state.reason}"
@@ -51,7 +54,11 @@ async def _audit(job: Job, live: bool) -> str:
             worker = await job.bench.worker()
             findings += await check_live(worker, job.limit("code_timeout"), tree.notebook, names)
     except ToolError as error:
+        if tree.setup:
+            raise Ended("failed", f"The file's code could not be run. {error}") from None
         job.notice(f"The data and the fitted models were not checked. {error}", "warning")
+    for cell, cause in job.bench.failed_cells.items():
+        findings.append(Finding("failed-cell", "error", f"It fails when run: {cause}", cell))
     job.bench.release(keep=False)
     for finding in findings:
         tree.emit(Found(job.id, tree.masked(finding)))

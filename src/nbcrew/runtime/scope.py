@@ -87,6 +87,10 @@ class RunScope:
         if finding.verdict and not ran:
             finding = replace(finding, verdict="suspicion", step=None)
         finding = self._tree.masked(replace(finding, run=self._job.id))
+        numbers = self._thread.evidence.trace(f"{finding.message}\n{finding.test}")
+        if unfounded := [number.written for number in numbers if number.source is None]:
+            self._job.unfounded += unfounded
+            self.notice(f"In a finding, but in no output: {', '.join(unfounded)}.", "warning")
         self._tree.emit(Found(self._job.id, finding))
         return finding
 

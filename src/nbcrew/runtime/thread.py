@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nbcrew.audit.numbers import Evidence
@@ -36,8 +36,10 @@ class Past:
     agent: Agent
     share: Share
     only: bool
-    messages: list[Message] = field(default_factory=list)
-    shown: list[tuple[str, str, list[str]]] = field(default_factory=list)
+    variables: list[str]  # the names of its context
+    steps: list[tuple[str, dict[str, Any]]]
+    messages: list[Message]
+    shown: list[tuple[str, str, list[str]]]
 
     @staticmethod
     def load(store: Store, run: str) -> Past:
@@ -46,7 +48,8 @@ class Past:
             raise InputError(f"There is no conversation {run!r} to continue. See %agents runs.")
         messages = [Message.from_json(each) for each in stored["messages"]]
         agent = Agent.from_json(stored["agent"])
-        return Past(run, agent, stored["share"], stored["only"], messages, stored["shown"])
+        kept = {name: stored[name] for name in ("share", "only", "variables", "steps", "shown")}
+        return Past(run, agent, messages=messages, **kept)
 
 
 class Thread:
@@ -119,6 +122,8 @@ class Thread:
             "agent": json.loads(tree.mask(json.dumps(job.agent.to_json()))),
             "share": tree.share,
             "only": tree.options.only,
+            "variables": list(job.handed.variables),
+            "steps": [*job.earlier_steps, *((s.tool, s.arguments) for s in job.state.steps)],
             "messages": [message.to_json() for message in self.messages],
             "shown": self._shown,
         }

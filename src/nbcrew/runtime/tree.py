@@ -46,6 +46,7 @@ class Tree:
         # What agents may see. `--only` leaves these to the named context.
         self.variables: dict[str, object] = {}
         self.notebook = Notebook.from_cells([])
+        self.named_globals: set[str] = set()
         self.named_paths: list[Path] = []
         self.only_paths = self.named_paths if options.only else None
         self.parcel: Parcel | None = None
