@@ -90,6 +90,23 @@ def test_resume_goes_on_with_a_childs_conversation(server):
     assert [m["role"] for m in server.requests[3]["messages"]][1:] == ["user", "assistant", "user"]
 
 
+def test_a_continued_lead_can_resume_its_child(server):
+    server.add(call("delegate", agent="analyst", task="First"), "One.", "Done.")
+    run = nbcrew.ask("lead", "Go", tools="agent")
+    server.add(call("delegate", resume="analyst-1", task="Second"), "Two.", "Done.")
+    nbcrew.ask("lead", "More", continue_=run)
+    assert results(server.requests[-1])[-1].startswith(
+        "Run id: analyst-2\nMemo from analyst (done)"
+    )
+
+
+def test_the_same_delegation_three_times_ends_the_run(server):
+    again = call("delegate", agent="analyst", task="Side")
+    server.respond = lambda request: "Same." if last(request) == "Side" else again
+    with pytest.raises(RunError, match="same delegate call"):
+        nbcrew.ask("lead", "Go", tools="agent")
+
+
 def test_a_memo_left_uncollected_is_not_lost(server):
     def respond(request):
         if last(request) == "Side":

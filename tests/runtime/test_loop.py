@@ -246,6 +246,35 @@ def test_an_agent_made_from_values_is_refused_under_share_schema(server, project
     assert not server.requests
 
 
+def test_a_continued_run_keeps_its_model_and_tools(server):
+    server.add("One.", "Two.")
+    nbcrew.ask("analyst", "Hi", model="openai/private", tools=[])
+    failure("analyst", "Never begun", max_cost=1)
+    nbcrew.ask("analyst", "More", continue_=True)
+    assert (server.requests[1]["model"], tools(server.requests[1])) == ("private", [])
+
+
+def test_continuing_twice_finds_the_agents_variables_both_times(server):
+    server.add(
+        call("run_python", code="z = 40 + 1"), "Made.", call("run_python", code="z"), "Seen."
+    )
+    first = nbcrew.ask("analyst", "Make z")
+    runs = [nbcrew.ask("analyst", "Show z", continue_=first) for _ in range(2)]
+    assert [run.steps[0].output.text for run in runs] == ["41", "41"]
+    assert runs[1].replayed
+
+
+def test_a_tool_that_exits_is_only_an_error(server):
+    @nbcrew.tool
+    def leave() -> str:
+        """Exit."""
+        sys.exit(3)
+
+    server.add(call("leave"), "It left.")
+    agent = nbcrew.Agent("a", "A.", 'Use "host=db;password=hunter22" to connect.', tools=["leave"])
+    assert nbcrew.ask(agent, "Go").steps[0].output.text == "SystemExit: 3"
+
+
 def test_a_miss_says_what_changed(server):
     server.respond = lambda request: "Seen."
     values = [1]

@@ -4,16 +4,32 @@ A cell remembers the cell that it followed, so running it again repeats the conv
 rather than lengthening it.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from nbcrew.api.run import Run
 from nbcrew.errors import InputError
-from nbcrew.runtime.thread import digest
+from nbcrew.runtime.options import Options
+from nbcrew.runtime.thread import Past, digest
 from nbcrew.runtime.tree import Tree
 
 REMEMBERED = 200  # cells for one agent in one notebook
 
 _this_session: dict[str, dict[str, Any]] = {}  # serves where the store can't be written
+
+
+def continued(options: Options, tree: Tree, past: Past) -> Options:
+    """What was kept from a conversation stays kept from it, and it stays with its model."""
+    earlier = Options.checked(**past.options)
+    if tree.share == "schema" and earlier.share != "schema":
+        raise InputError("That conversation holds values. Leave out --continue or --share.")
+    return replace(
+        options,
+        share="schema" if earlier.share == "schema" else options.share,
+        only=options.only or earlier.only,
+        model=options.model or earlier.model,
+        tools=earlier.tools if options.tools is None else options.tools,
+    )
 
 
 class Turns:
@@ -41,6 +57,15 @@ class Turns:
     def note(self, run: str) -> None:
         others = [item for item in self._cells.items() if item[0] != self._cell][-REMEMBERED:]
         cells = dict(others) | {self._cell: {"run": run, "after": self._after}}
+        self._keep(cells)
+
+    def forget(self) -> None:
+        """For a run that ended before it had a conversation."""
+        cells = dict(_this_session[self._key])
+        cells.pop(self._cell, None)
+        self._keep(cells | {k: v for k, v in self._cells.items() if k == self._cell})
+
+    def _keep(self, cells: dict[str, Any]) -> None:
         _this_session[self._key] = cells
         self._tree.store.write("threads", self._key, cells)
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
-from nbcrew.api.continuing import Turns
+from nbcrew.api.continuing import Turns, continued
 from nbcrew.api.handing import Body, Named, hand, hand_cells
 from nbcrew.api.run import Run
 from nbcrew.definitions import Agent, Catalog, load_catalog
@@ -22,6 +24,8 @@ from nbcrew.runtime.thread import Past
 from nbcrew.runtime.tree import Tree
 
 Work = Callable[[Job], Awaitable[str]]
+
+_going: WeakValueDictionary[str, Job] = WeakValueDictionary()  # --continue waits for these
 
 
 @dataclass(frozen=True)
@@ -50,23 +54,21 @@ def launch(call: Call) -> Run:
     agent, past = agents[0], None
     turns = Turns(tree, agent.name, call.task)
     if earlier := turns.earlier_run():
-        if isinstance(call.options.continue_, Run):
-            call.options.continue_._join()
+        if going := _going.get(earlier):
+            Run(going)._join()
         past = Past.load(tree.store, earlier)
         agent = past.agent
-        if past.share != "schema" and tree.share == "schema":
-            raise InputError("That conversation holds values. Leave out --continue or --share.")
-        # What was kept from a conversation stays kept from it.
-        narrowed = replace(call.options, share=past.share, only=call.options.only or past.only)
-        if (narrowed.share, narrowed.only) != (tree.share, call.options.only):
-            tree, _, handed = prepare(replace(call, options=narrowed))
+        if (options := continued(call.options, tree, past)) != call.options:
+            tree, _, handed = prepare(replace(call, options=options))
         current = call.host.variables()
-        handed.variables = {
-            k: current[k] for k in past.variables if k in current
-        } | handed.variables
+        carried = {name: current[name] for name in past.variables if name in current}
+        handed.variables = carried | handed.variables
+        tree.named_paths += map(Path, past.paths)
     job = Job(tree, agent, call.task, handed)
+    _going[job.id] = job
     if not call.options.dry_run:
         turns.note(job.id)
+        tree.on_close.append(lambda: None if job.state.model else turns.forget())
     return start(job, partial(converse, past=past), partial(_afresh, call))
 
 
@@ -160,7 +162,7 @@ class _Controls:
         kept = {name: getattr(self._tree.options, name) for name in ("model", "only", "share")}
         if job.state.model:
             context = [Named(*item) for item in job.handed.variables.items()]
-            options = Options(**kept, tools=self._tree.options.tools, bg=True, continue_=job.id)
+            options = Options(**kept, bg=True, continue_=job.id)
             launch(Call([job.agent], text, context, options, host=self._tree.host, described=True))
         else:
             memo = [Named("memo", Run(job))]

@@ -38,11 +38,12 @@ class Runs(Run):
     @property
     def rows(self) -> list[dict[str, Any]]:
         """A row for each item: its key, status and answer, and with a schema its fields."""
-        return [
-            {"key": key, "status": run.status, "text": run.text, "reason": run.reason}
-            | _fields(run.data)
-            for key, run in zip(self.keys, self._runs, strict=True)
-        ]
+        rows = []
+        for key, run in zip(self.keys, self._runs, strict=True):
+            row = {"key": key, "status": run.status, "text": run.text, "reason": run.reason}
+            fields = {f"data_{k}" if k in row else k: v for k, v in _fields(run.data).items()}
+            rows.append(row | fields)
+        return rows
 
     def to_pandas(self) -> Any:
         import pandas
@@ -66,7 +67,9 @@ def map(
         raise InputError(f"concurrency can't be {concurrency!r}. Give a whole number above zero.")
     pairs, keyed = _pairs(items)
     call = call_of(agent, task, context, options)
-    tree, (each, *_), shared = prepare(call)
+    if len(call.agents) != 1 or call.options.continue_:
+        raise InputError("map starts new runs of one agent. Name one, and leave out continue_.")
+    tree, (each,), shared = prepare(call)
     tree.at_once(concurrency)
     root = Job(tree, Agent("map", title=f"{each.title or each.name}, for each item"), task, shared)
     work = {}

@@ -73,6 +73,8 @@ class Bench:
                 if output.failed:
                     cause = output.text.strip().rpartition("\n")[2]
                     self.failed_cells[position] = cause
+            for code in self._earlier_code():
+                await worker.run(code, job.limit("code_timeout"))
         return worker
 
     async def get(self, name: str) -> object:
@@ -93,9 +95,16 @@ class Bench:
             background.detach(self._worker.close())
             self._worker = None
 
+    def _earlier_code(self) -> list[str]:
+        """Remakes the variables of the run that this one continues, once its worker is gone."""
+        steps = self._job.earlier_steps
+        return [given["code"] for tool, given in steps if tool == "run_python" and given]
+
     def _risk(self, why: str) -> Question:
         steps = [step for step in self._job.state.steps if step.output is None]
-        code = "\n".join(str(value) for step in steps for value in step.arguments.values())
+        asked = [str(value) for step in steps for value in step.arguments.values()]
+        first = [] if self._used else [*self._job.tree.setup.values(), *self._earlier_code()]
+        code = self._job.tree.mask("\n\n".join([*first, *asked]))
         title = f"Run code that could change your files and reach the network? {why}"
         return Question("", title, code, "python")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -56,7 +57,8 @@ class Caller:
             label = f"[step {n}]\n" if "record_finding" in self._tools else ""
             text = label + (output.text or "(no output)")
             self._thread.result(call.id, text, output.images[:MAX_IMAGES], output.failed)
-        self._end_if_stuck(digest([(c.name, c.arguments) for c in calls], outputs), calls[0].name)
+        results = [(re.sub(r"(?m)^Run id: .*", "", each.text), each.images) for each in outputs]
+        self._end_if_stuck(digest([(c.name, c.arguments) for c in calls], results), calls[0].name)
 
     def _end_if_stuck(self, turn: str, tool: str) -> None:
         self._repeats = self._repeats + 1 if turn == self._last else 1
@@ -77,7 +79,7 @@ class Caller:
                 output = await self._tools[name].call(self._scope, arguments)
         except NbcrewError as error:
             output = Output(str(error), failed=True)
-        except Exception as error:
+        except (Exception, SystemExit, KeyboardInterrupt) as error:  # these two would end the loop
             output = Output(f"{type(error).__name__}: {error}", failed=True)
         if name in CODE_TOOLS or name not in toolbox.BUILT_IN:
             output = replace(output, text=steady(output.text))
@@ -88,7 +90,8 @@ class Caller:
     async def _step(self, number: int, call: ToolCall, cut_off: bool) -> Output:
         job, mask = self._job, self._job.tree.mask
         arguments = call.arguments or {}
-        job.tree.emit(StepStarted(job.id, number, mask(call.name), _masked(arguments, mask)))
+        shown = job.tree.masked_json(arguments)
+        job.tree.emit(StepStarted(job.id, number, mask(call.name), shown))
         output = Output("The run ended before this call did.", failed=True)
         try:
             if problem := self._problem_with(call, cut_off):
@@ -110,11 +113,3 @@ class Caller:
         if call.arguments is None:
             return f"The arguments are not a JSON object: {clip(call.raw, 200)}"
         return None
-
-
-def _masked(value: Any, mask: Mask) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(each, mask) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_masked(each, mask) for each in value]
-    return mask(value) if isinstance(value, str) else value

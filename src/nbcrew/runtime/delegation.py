@@ -24,7 +24,10 @@ def memo_of(job: Job) -> str:
     for finding in state.findings:
         cell = f", cell #{finding.cell}" if finding.cell else ""
         standing = finding.verdict or finding.kind
-        lines.append(f"- Finding ({finding.severity}, {standing}{cell}): {finding.message}")
+        # The audit reads the data, so its messages may quote values.
+        hidden = job.tree.share == "schema" and finding.verdict is None
+        message = "" if hidden else f": {finding.message}"
+        lines.append(f"- Finding ({finding.severity}, {standing}{cell}){message}")
     if untraced := untraced_in(job):
         lines.append(f"These numbers appear in no output: {', '.join(untraced)}")
     return "\n".join(lines)
@@ -39,7 +42,6 @@ class Children:
     def __init__(self, job: Job, thread: Thread, converse: Converse) -> None:
         self._job, self._thread, self._converse = job, thread, converse
         self._collected: set[str] = set()
-        self._ceilings: dict[str, Collection[str] | None] = {}
 
     def delegate(
         self,
@@ -53,11 +55,14 @@ class Children:
         at_most: Collection[str] | None = None if tools is None else catalog.expand_tools(tools)
         past = None
         if resume:
-            earlier = self.find(resume)
-            if not earlier.finished.done():
+            if resume in job.earlier_children:
+                run, at_most = job.earlier_children[resume]
+            elif (earlier := self.find(resume)).finished.done():
+                run, at_most = earlier.id, earlier.state.tools
+            else:
                 raise ToolError(f"{resume} is still running. Steer it, or wait for it first.")
-            past, agent = Past.load(job.tree.store, earlier.id), earlier.agent
-            at_most = self._ceilings[earlier.id]
+            past = Past.load(job.tree.store, run)
+            agent = past.agent
         elif name:
             if name not in (edges := catalog.delegates_of(job.agent)):
                 raise ToolError(
@@ -84,7 +89,6 @@ class Children:
             raise ToolError(f"Delegation goes {MAX_DEPTH} levels deep. Do this part yourself.")
         child = Job(self._job.tree, agent, task, handed, self._job, delegated=True)
         child.doubted = [n.written for n in self._thread.evidence.trace(task) if not n.source]
-        self._ceilings[child.id] = at_most
         return child.start(partial(self._converse, past=past, at_most=at_most)).handle
 
     def find(self, handle: str) -> Job:

@@ -56,7 +56,9 @@ class Job:
         self.delegated = delegated
         self.id = secrets.token_hex(5)
         # Models know a child by a handle: an id would differ between identical runs.
-        self.handle = f"{agent.name}-{len(parent.children) + 1}" if parent else agent.name
+        before = len(parent.earlier_children) + len(parent.children) if parent else 0
+        self.handle = f"{agent.name}-{before + 1}" if parent else agent.name
+        self.earlier_children: dict[str, tuple[str, list[str]]] = {}
         self.children: dict[str, Job] = {}
         self.finished: Future[None] = Future()
         self.finished.set_running_or_notify_cancel()  # so that no waiter can cancel it
@@ -69,7 +71,8 @@ class Job:
         self.earlier_steps: list[tuple[str, dict[str, Any]]] = []  # of the runs that it continues
         self.data: Any = None
         self.cost = 0.0  # children included
-        self._began = time.monotonic()
+        self._began = float("inf")
+        self._timer: asyncio.TimerHandle | None = None
         self._ending: Ended | None = None
         self._working: asyncio.Future[str] | None = None
         self._has_slot = False
@@ -138,6 +141,7 @@ class Job:
         else:
             await self.tree.slots.acquire()
         self._has_slot = True
+        self._start_clock()  # only now, so that a child isn't charged for the queue
 
     @contextmanager
     def waiting(self, text: str) -> Iterator[None]:
@@ -174,6 +178,12 @@ class Job:
             text += f"{job.state.text}\n\n"
         return text.rstrip()
 
+    def _start_clock(self) -> None:
+        if self._timer is None:
+            self._began, seconds = time.monotonic(), self.limit("max_time")
+            reason = f"Reached the time limit of {seconds:g} s. Raise --max-time, or --continue."
+            self._timer = background.loop().call_later(seconds, self.stop, reason, "limit")
+
     def _free_slot(self) -> None:
         if self._has_slot:
             self._has_slot = False
@@ -199,9 +209,8 @@ class Job:
     async def _outcome(self, work: Callable[[Job], Awaitable[str]]) -> tuple[Ended, str]:
         if self._ending:
             return self._ending, ""
-        seconds = self.limit("max_time")
-        reason = f"Reached the time limit of {seconds:g} s. Raise --max-time, or --continue."
-        timer = asyncio.get_running_loop().call_later(seconds, self.stop, reason, "limit")
+        if self.parent is None:
+            self._start_clock()
         self._working = asyncio.ensure_future(work(self))
         try:
             return Ended("done", "Answered."), await self._working
@@ -214,7 +223,8 @@ class Job:
         except Exception as error:
             ending = Ended("failed", f"nbcrew itself failed: {error!r}. Please report it.")
         finally:
-            timer.cancel()
+            if self._timer:
+                self._timer.cancel()
             self._working = None
         return ending, ending.text or self.state.text
 

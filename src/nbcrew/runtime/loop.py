@@ -48,7 +48,7 @@ async def converse(
             return briefing.preview(model.name, conversation.request())
         stack.callback(conversation.close)
         if past:
-            job.earlier_steps = past.steps
+            job.earlier_steps, job.earlier_children = past.steps, past.children
             await job.bench.inherit(past.run)
         if "run_python" in tools and job.parent is None:
             job.bench.start()  # behind the model's first reply; children wait until they need one

@@ -38,9 +38,6 @@ async def reproduce(job: Job, only_cited: bool) -> list[Reproduction]:
     caller = Caller(job, thread, scope, tools, job.state.small_model)
     results = []
     try:
-        for tool, arguments in job.earlier_steps if steps else ():
-            if tool in IN_WORKER:
-                await caller.output_of(tool, arguments)
         for step in steps:
             now = (await caller.output_of(step.tool, step.arguments)).text
             then = step.output.text if step.output else ""

@@ -55,7 +55,9 @@ class RunScope:
     ) -> None:
         desk, mask = self._tree.desk, self._tree.mask
         if always or not desk.granted(permission):
-            question = Question("", mask(title), mask(detail), language)
+            shown = mask(detail)
+            title += "" if shown == detail else " (Text that looks like a secret is masked here.)"
+            question = Question("", mask(title), shown, language)
             with self._job.waiting("Waiting for your approval"):
                 await desk.approve(self._job.id, permission, question, always)
 

@@ -13,7 +13,7 @@ from nbcrew.audit.numbers import Evidence
 from nbcrew.context import clip
 from nbcrew.definitions import Agent
 from nbcrew.errors import InputError
-from nbcrew.events import Image, Share
+from nbcrew.events import Image
 from nbcrew.models import Message
 from nbcrew.runtime.job import Job
 from nbcrew.store import Store
@@ -34,10 +34,11 @@ class Past:
 
     run: str
     agent: Agent
-    share: Share
-    only: bool
+    options: dict[str, Any]  # those of its call that go on binding it
     variables: list[str]  # the names of its context
-    steps: list[tuple[str, dict[str, Any]]]
+    paths: list[str]
+    steps: list[tuple[str, dict[str, Any]]]  # a step that failed has no arguments
+    children: dict[str, tuple[str, list[str]]]  # by handle, each one's id and tools
     messages: list[Message]
     shown: list[tuple[str, str, list[str]]]
 
@@ -48,8 +49,7 @@ class Past:
             raise InputError(f"There is no conversation {run!r} to continue. See %agents runs.")
         messages = [Message.from_json(each) for each in stored["messages"]]
         agent = Agent.from_json(stored["agent"])
-        kept = {name: stored[name] for name in ("share", "only", "variables", "steps", "shown")}
-        return Past(run, agent, messages=messages, **kept)
+        return Past(run, **stored | {"agent": agent, "messages": messages})
 
 
 class Thread:
@@ -118,12 +118,20 @@ class Thread:
     def save(self) -> None:
         job, tree = self._job, self._job.tree
         self._close_open_calls()
+        options = {"share": tree.share, "only": tree.options.only, "model": tree.options.model}
+        tools = job.state.tools if job.delegated else tree.options.tools
+        steps = [
+            (step.tool, step.arguments if step.output and not step.output.failed else {})
+            for step in job.state.steps
+        ]
+        children = {name: (each.id, each.state.tools) for name, each in job.children.items()}
         stored = {
-            "agent": json.loads(tree.mask(json.dumps(job.agent.to_json()))),
-            "share": tree.share,
-            "only": tree.options.only,
+            "agent": tree.masked_json(job.agent.to_json()),
+            "options": {**options, "tools": tools},
             "variables": list(job.handed.variables),
-            "steps": [*job.earlier_steps, *((s.tool, s.arguments) for s in job.state.steps)],
+            "paths": [str(path) for path in tree.named_paths],
+            "steps": [*job.earlier_steps, *steps],
+            "children": {**job.earlier_children, **children},
             "messages": [message.to_json() for message in self.messages],
             "shown": self._shown,
         }

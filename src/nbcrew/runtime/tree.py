@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nbcrew.context import Mask, Notebook, is_private
 from nbcrew.definitions import Catalog, ModelChoice
@@ -66,6 +66,13 @@ class Tree:
         return replace(
             finding, message=mask(finding.message), test=mask(finding.test), fix=mask(finding.fix)
         )
+
+    def masked_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.masked_json(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.masked_json(each) for each in value]
+        return self.mask(value) if isinstance(value, str) else value
 
     def emit(self, event: Event) -> None:
         self.trace.apply(event)
