@@ -49,7 +49,8 @@ class Past:
             raise InputError(f"There is no conversation {run!r} to continue. See %agents runs.")
         messages = [Message.from_json(each) for each in stored["messages"]]
         agent = Agent.from_json(stored["agent"])
-        return Past(run, **stored | {"agent": agent, "messages": messages})
+        fields: dict[str, Any] = {**stored, "agent": agent, "messages": messages}
+        return Past(run, **fields)
 
 
 class Thread:
