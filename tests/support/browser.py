@@ -68,7 +68,8 @@ class NotebookPage:
         self._wait_until_ready()
 
     def cell(self, index):
-        return self.page.locator(".jp-Notebook:visible .jp-Cell").nth(index)
+        # JupyterLab sometimes leaves a hidden, empty cell ahead of the real ones, so don't count.
+        return self.page.locator(f".jp-Cell[data-windowed-list-index='{index}']").last
 
     def output(self, index):
         return self.cell(index).locator(".jp-OutputArea").first
