@@ -89,3 +89,10 @@ def test_a_final_answer_is_held_to_the_schema(server, lead):
 )
 def test_slips_in_code_are_mended(written, mended):
     assert small_code.mend(written, ("df",)) == (mended or written)
+
+
+def test_when_it_starts_to_copy_a_long_message_its_answer_is_begun_for_it(server, lead):
+    server.add("", " it is fine.")
+    reply = lead(Message("user", "<context> " + "cells " * 100), loaded=())
+    assert server.requests[0]["stop"] == ["<context> cells "]
+    assert reply.message.text == "In short, it is fine."

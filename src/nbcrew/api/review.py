@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from narwhals.dependencies import is_into_dataframe
+
 from nbcrew.api.launch import Call, prepare, start
 from nbcrew.api.run import Run
 from nbcrew.context import Notebook, render_cells
@@ -53,6 +55,7 @@ def start_review(
     if not tree.notebook.cells and file is None:
         raise InputError("There is no cell above to review. Run some first, or name a file.")
     if agents:
+        handed.variables = {k: v for k, v in tree.variables.items() if is_into_dataframe(v)}
         handed.pieces["cells"] = render_cells(tree.notebook.cells, tree.share)
     task = f"Review {'this notebook' if file is None else file}"
     job = Job(tree, Agent("review", title="Review"), task, handed)

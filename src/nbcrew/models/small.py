@@ -21,6 +21,8 @@ CODE_TOKENS = 320
 ANSWER_TOKENS = 240
 PROSE_TOKENS = 512
 FENCE = "```"
+LONG_MESSAGE = 400  # characters
+ANSWER_OPENING = "In short,"
 
 
 async def reply(client: Client, request: Request, listener: Listener) -> Reply:
@@ -35,7 +37,22 @@ async def reply(client: Client, request: Request, listener: Listener) -> Reply:
         return await _answer(client, request, failed, listener)
     if request.schema and python:  # with no data to compute on, go straight to the answer
         request = replace(request, final=True)
-    return await text_tools.reply(client, request, listener, **_sampling(0, PROSE_TOKENS))
+    return await _speak(client, request, listener)
+
+
+async def _speak(client: Client, request: Request, listener: Listener) -> Reply:
+    """Given a long message, it may copy it out. It is stopped at once, and started on an answer."""
+    options = _sampling(0, PROSE_TOKENS)
+    asked = request.messages[-1].text
+    copying = {"stop": [asked[:16]]} if len(asked) > LONG_MESSAGE and not request.schema else {}
+    got = await text_tools.reply(client, request, listener, **options, **copying)
+    if got.message.text.strip() or got.message.calls or not copying:
+        return got
+    messages = (*request.messages, Message("assistant", ANSWER_OPENING))
+    begun = text_tools.as_text(replace(request, messages=messages))
+    again = await client.send(begun, listener, stop=[FENCE, asked[:16]], **options)
+    message = Message("assistant", _continued(ANSWER_OPENING, again.message.text))
+    return replace(again, message=message, usage=got.usage + again.usage)
 
 
 async def _write_code(
