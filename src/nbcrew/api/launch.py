@@ -100,7 +100,7 @@ def start(job: Job, work: Work, again: Callable[[], object], shown: bool = True)
     for notice in tree.catalog.notices:
         job.notice(notice, "warning")
     if options.cells:
-        job.notice(f"The notebook was read from {tree.notebook.source}.")
+        job.notice(f"Cells are from {tree.notebook.source}.")
     if shown:
         detail: Any = options.trace or tree.catalog.settings.trace or "full"
         view = open_view(tree.trace, tree.host, _Controls(job, again), detail)

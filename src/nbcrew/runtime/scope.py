@@ -40,7 +40,7 @@ class RunScope:
     @property
     def notebook(self) -> Notebook:
         if self._tree.notebook.source:
-            self.notice(f"The notebook was read from {self._tree.notebook.source}.")
+            self.notice(f"Cells are from {self._tree.notebook.source}.")
         return self._tree.notebook
 
     @property
