@@ -72,7 +72,9 @@ def test_the_review_has_a_fixed_order_and_runs_no_code_unasked(server, report, c
     assert last(checker).count("MEMO") == 2
     assert "p-value" in last(checker)
     assert not any("run_python" in tools(request) for request in server.requests)
-    assert "Checked." in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "**Reproduced:** p-value in cell 2" in printed
+    assert "Checked." in printed
 
 
 def test_a_finding_that_the_checker_drops_is_gone(server, project, capsys):

@@ -32,15 +32,31 @@ async def review(job: Job, agents: Sequence[Agent], live: bool) -> str:
     pieces = job.handed.pieces | {"the audit": Output(audited)}
     checker = begin(agents[2], REVIEWERS[2], Handed(pieces, job.handed.variables, memos))
     await job.wait_for([checker])
-    job.numbers = checker.numbers_quoted(at=0)
     if checker.state.status == "done" and "record_finding" in checker.state.tools:
         for each in first:
             job.tree.emit(Superseded(each.id))
+    text = _standing(job)
+    # A small model's memo is too often wrong to head the review. It stays on its own card.
+    if not checker.state.small_model:
+        text += "\n\n"
+        job.numbers = checker.numbers_quoted(at=len(text))
+        text += checker.state.text
     for each in (checker, *first):
         if each.state.status != "done":
             reason = f"The review is incomplete. {each.agent.name}: {each.state.reason}"
-            raise Ended(each.state.status, reason, checker.state.text)
-    return checker.state.text
+            raise Ended(each.state.status, reason, text)
+    return text
+
+
+def _standing(job: Job) -> str:
+    """Which findings rest on a check or a step that ran, and which are still open."""
+    groups: dict[str, list[str]] = {"Reproduced": [], "Open": []}
+    for finding in (each for run in job.state.walk() for each in run.findings):
+        if finding.verdict != "supported":
+            name = finding.kind + (f" in cell {finding.cell}" if finding.cell else "")
+            groups["Reproduced" if finding.verdict in (None, "refuted") else "Open"].append(name)
+    lines = [f"**{group}:** {', '.join(names)}." for group, names in groups.items() if names]
+    return "\n\n".join(lines) or "No findings."
 
 
 async def _audit(job: Job, live: bool) -> str:
