@@ -275,6 +275,13 @@ def test_a_tool_that_exits_is_only_an_error(server):
     assert nbcrew.ask(agent, "Go").steps[0].output.text == "SystemExit: 3"
 
 
+def test_a_card_names_no_folder_of_the_users(server, project):
+    write_agent(project, "mine", tools=[])
+    server.add("One.", "Two.")
+    origins = [nbcrew.ask(name, "Hi")._state.tools_origin for name in ("mine", "researcher")]
+    assert origins == ["agents/mine.md", "the bundled researcher.md"]
+
+
 def test_a_miss_says_what_changed(server):
     server.respond = lambda request: "Seen."
     values = [1]

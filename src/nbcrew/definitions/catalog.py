@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -137,6 +138,13 @@ class Catalog:
         return lower.name in ("nbcrew.md", "btw.md") or any(
             lower.is_relative_to(str(each.resolve()).lower()) for each in guarded
         )
+
+    def without_folders(self, text: str) -> str:
+        """Text with short paths, for a card that may be shared: whole ones name the user."""
+        folders = {places.BUNDLED_AGENTS: "the bundled ", places.BUNDLED: "the bundled "}
+        for folder, short in {**folders, self.home: "your own ", self.project: ""}.items():
+            text = text.replace(f"{folder}{os.sep}", short) if folder.name else text
+        return text
 
     def requests(self, tasks: Iterable[Task] = ()) -> tuple[tuple[str, ...], list[ModelChoice]]:
         """All that the project asks to be trusted with, and the other models that it names."""

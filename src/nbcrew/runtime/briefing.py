@@ -51,7 +51,7 @@ def choose_tools(job: Job, small_model: bool, at_most: Collection[str] | None) -
         (withheld.setdefault(why, []) if why else kept).append(name)
     for why, names in withheld.items():
         job.notice(f"Tools withheld, since {why}: {', '.join(names)}.")
-    return Kit(tuple(kept), resolved.origin)
+    return Kit(tuple(kept), tree.catalog.without_folders(resolved.origin))
 
 
 def depth(job: Job) -> int:

@@ -105,7 +105,8 @@ class Job:
             self.notes.append(text)
 
     def notice(self, text: str, level: Literal["info", "warning"] = "info") -> None:
-        self.tree.emit(Notice(self.id, self.tree.mask(text), level))
+        shown = self.tree.catalog.without_folders(self.tree.mask(text))
+        self.tree.emit(Notice(self.id, shown, level))
 
     def report(self, text: str) -> None:
         status: Literal["running", "waiting"] = "waiting" if self._waits else "running"
