@@ -25,7 +25,7 @@ lint: $(DEV)/ready
 
 bench: $(DEV)/ready $(PEERS)/ready
 	$(DEV)/bin/python benchmarks/peers.py $(PEERS)/bin/python
-	for name in describe worker delegation; do $(DEV)/bin/python benchmarks/$$name.py || exit; done
+	for name in describe worker delegation audit; do $(DEV)/bin/python benchmarks/$$name.py || exit; done
 
 $(DEMO)/ready $(DEV)/ready: .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-$*

@@ -26,11 +26,12 @@ def respond(request: dict) -> Turn:
     return say("Done.")
 
 
-def children_seconds() -> float:
+def children_seconds() -> tuple[float, float]:
+    """The whole call, and from the first delegation to the last memo."""
     began = time.perf_counter()
     run = nbcrew.ask("lead", "Share it out", tools="agent", fresh=True)
     assert [child.status for child in run.children] == ["done"] * CHILDREN
-    return time.perf_counter() - began
+    return time.perf_counter() - began, max(s.ended for s in run.steps) - run.steps[0].started
 
 
 def map_cost(server: ScriptedServer, items: int) -> str:
@@ -49,11 +50,11 @@ def main() -> None:
         server.respond = respond
         quiet = io.StringIO()
         with contextlib.redirect_stdout(quiet), contextlib.redirect_stderr(quiet):
-            seconds = statistics.median([children_seconds() for _ in range(6)][1:])
+            timings = [children_seconds() for _ in range(6)][1:]
+            whole, children = map(statistics.median, zip(*timings, strict=True))
             maps = [map_cost(server, items) for items in (100, 1000)]
-    print(
-        f"{CHILDREN} children of 1 s, with the lead's two turns: {seconds:.2f} s", *maps, sep="\n"
-    )
+    print(f"{CHILDREN} children of 1 s: {children:.2f} s; with the lead's two turns: {whole:.2f} s")
+    print(*maps, sep="\n")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ class History:
         self._sizes: deque[tuple[Node, int]] = deque()
         self._kept = 0
         self._outputs: Outputs | None = None
+        self._running: Any = None
         self._collecting = ExitStack()
         self.last_error = _earlier_error(shell)
         shell.events.register("pre_run_cell", self._begin)
@@ -34,9 +35,11 @@ class History:
         return [{**cell, "outputs": [*map(dict, cell["outputs"])]} for cell in self._cells]
 
     def _begin(self, info: Any) -> None:
-        # Without store_history it is one cell's code running another.
-        if not info.store_history:
+        # Without store_history it is one cell's code running another, or a front end's own;
+        # but nbval runs every cell so, and then the shell's count never moves.
+        if not info.store_history and (self._running or self._shell.execution_count > 1):
             return
+        self._running = info
         self._collecting.close()
         self._outputs = Outputs()
         cell = code_cell(info.raw_cell, self._outputs.items)
@@ -52,8 +55,9 @@ class History:
         # A mistyped `--error` call must not displace the error that it asks about.
         if isinstance(error, Exception) and not isinstance(error, NbcrewError):
             self.last_error = result.info.raw_cell, plain_traceback(error)
-        if self._outputs is None or not result.info.store_history:
+        if self._outputs is None or result.info is not self._running:
             return
+        self._running = None
         self._collecting.close()
         if error is not None and not isinstance(error, NbcrewError):
             self._outputs.error(error)

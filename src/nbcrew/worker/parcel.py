@@ -122,6 +122,9 @@ def _write(file: BinaryIO, value: object) -> dict[str, object]:
     pickler = _Pickler(file, buffers.append)
     pickler.dump(value)
     spans = [(0, file.tell())]
+    size = sum(buffer.raw().nbytes for buffer in buffers)
+    if size and sys.platform == "linux":  # Writing is quicker into space that is already taken.
+        os.posix_fallocate(file.fileno(), file.tell(), size)
     for buffer in buffers:
         file.write(bytes(-file.tell() % _ALIGNMENT))
         start = file.tell()
