@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Status = Literal["running", "waiting", "done", "stopped", "limit", "failed"]
 Severity = Literal["error", "warning", "note"]
@@ -82,6 +82,11 @@ class Finding:
     run: str | None = None  # the run and the step that are its evidence
     step: int | None = None
     fix: str = ""  # code to insert as a cell
+
+
+def severity_rank(finding: Finding) -> int:
+    """A sort key that puts the worst first."""
+    return get_args(Severity).index(finding.severity)
 
 
 @dataclass(frozen=True)

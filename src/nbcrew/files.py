@@ -1,14 +1,18 @@
-"""Reading text as people save it, and writing so that a crash loses nothing."""
+"""Text in and out: read as people save it, shown safely, and written so that none is lost."""
 
 import os
 import shutil
 import tempfile
+from functools import cache
 from pathlib import Path
+from unicodedata import category
 
 from nbcrew.errors import InputError
 
 # In order of preference. Left to rank them itself, the library takes some UTF-8 for cp1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")  # Unicode's categories
+_HARMLESS = set("\n\t\u200c\u200d")  # the joiners are part of emoji and of Persian words
 
 
 def decode(raw: bytes, name: str) -> tuple[str, str]:
@@ -29,6 +33,23 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
     return decode(raw, str(path))[0].replace("\r\n", "\n").replace("\r", "\n")
+
+
+@cache
+def read_prompt(package: str, name: str) -> str:
+    """One of the Markdown files in a package's `prompts` folder."""
+    from importlib.resources import files
+
+    return (files(package) / "prompts" / f"{name}.md").read_text("utf-8").strip()
+
+
+def printable(text: str) -> str:
+    """With the characters that could steer a terminal, or hide or reorder a line, spelled out."""
+    text = text.replace("\r\n", "\n")
+    if text.replace("\n", "").isprintable():
+        return text
+    unseen = {char for char in set(text) - _HARMLESS if category(char) in _UNSEEN}
+    return text.translate({ord(char): ascii(char)[1:-1] for char in unseen})
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:

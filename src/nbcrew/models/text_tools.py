@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
+from functools import partial
 from typing import Any
 
+from nbcrew.files import read_prompt
 from nbcrew.models.client import Client
 from nbcrew.models.types import Listener, Message, Reply, Request, ToolCall, ToolSpec, json_object
 
@@ -20,10 +20,7 @@ _BLOCK = re.compile(
     re.M | re.S,
 )
 
-
-@cache
-def prompt(name: str) -> str:
-    return (files("nbcrew.models") / "prompts" / f"{name}.md").read_text("utf-8").strip()
+prompt = partial(read_prompt, "nbcrew.models")
 
 
 async def reply(client: Client, request: Request, listener: Listener, **options: Any) -> Reply:

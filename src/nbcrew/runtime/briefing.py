@@ -5,21 +5,18 @@ from __future__ import annotations
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
+from functools import partial
 
 from nbcrew.errors import InputError
 from nbcrew.events import Output
+from nbcrew.files import read_prompt
 from nbcrew.models import Request
 from nbcrew.runtime.job import Job
 from nbcrew.tools import toolbox
 
 MAX_DEPTH = 3  # levels of delegation below the run that the user started
 
-
-@cache
-def prompt(name: str) -> str:
-    return (files("nbcrew.runtime") / "prompts" / f"{name}.md").read_text("utf-8").strip()
+prompt = partial(read_prompt, "nbcrew.runtime")
 
 
 @dataclass(frozen=True)

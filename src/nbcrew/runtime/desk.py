@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from nbcrew.errors import ToolError
 from nbcrew.events import Answer, Answered, Asked, Event, Question
+from nbcrew.files import printable
 from nbcrew.host import Host
 
 T = TypeVar("T")
@@ -109,9 +110,7 @@ class Desk:
             return
         menu = "  ".join(f"[{n}] {choice}" for n, choice in enumerate(question.choices, 1))
         prompt = "\n".join(filter(None, [question.title, question.detail, menu, "> "]))
-        # Control characters could redraw a terminal, and hide what is being approved.
-        prompt = "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in prompt)
-        typed = self._host.ask(prompt, PATIENCE)
+        typed = self._host.ask(printable(prompt), PATIENCE)
         self.answer(question.id, None if typed is None else _understood(typed, question.choices))
 
 
