@@ -1,4 +1,4 @@
-"""Importing litellm with no network use, `.env` file, printing or change to the environment."""
+"""Importing litellm quickly, with no network use, `.env` file or printing."""
 
 from __future__ import annotations
 
@@ -20,7 +20,6 @@ _WHILE_IMPORTING = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",  # older versions have one switch a download
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "true",
 }
-_SET_BY_LITELLM = "TIKTOKEN_CACHE_DIR"
 _ITS_WARNINGS = "Accessing the 'model_.*' attribute on the instance|.*the `ReadOnly` qualifier"
 
 _once = threading.Lock()
@@ -51,9 +50,8 @@ def _import() -> None:
             if not users_own:
                 litellm.disable_hf_tokenizer_download = True
                 litellm.verbose_logger.setLevel(os.environ.get("LITELLM_LOG", "CRITICAL").upper())
-            # These two wait for their first use, when the switches would be gone.
+            # This download waits for its first use, when the switches would be gone.
             with suppress(ImportError, AttributeError):
-                import_module("litellm.litellm_core_utils.default_encoding")
                 import_module("litellm.anthropic_beta_headers_manager")._load_beta_headers_config()
     except BaseException as error:
         _imported.set_exception(error)
@@ -63,13 +61,17 @@ def _import() -> None:
 
 @contextmanager
 def _import_conditions() -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in [*_WHILE_IMPORTING, _SET_BY_LITELLM]}
+    before = {name: os.environ.get(name) for name in _WHILE_IMPORTING}
     collecting = gc.isenabled()
     os.environ.update(_WHILE_IMPORTING)
     gc.disable()  # much of the import's time is otherwise spent looking for garbage
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            # Together these move all that was made to the oldest generation without a look at it.
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()
         for name, value in before.items():
