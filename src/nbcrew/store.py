@@ -1,13 +1,19 @@
-"""The project's `.nbcrew/` folder: one JSON file an entry, so kernels and git can share it."""
+"""The project's `.nbcrew/` folder: one JSON file an entry, so kernels and git can share it.
+
+docs/replay.md gives the format. Format 1 must stay readable: tests/replay/format1 holds a sample.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from nbcrew.files import write_atomically
 
@@ -15,11 +21,23 @@ FORMAT_VERSION = 1
 Shelf = Literal["replies", "runs", "threads", "versions"]
 
 _GITIGNORE = """\
-# These files hold what agents were shown. To commit the recorded replies, uncomment the last line.
 /*
 !/.gitignore
-# !/replies/
+!/replies/
+*.tmp
+# To commit the recorded replies, delete the last line. The rest stays out of git.
+*
 """
+_SUBFOLDERS = [f"{number:02x}" for number in range(256)]
+_ENTRY = re.compile(r"[0-9a-f]+\.json")
+_DRAFT = re.compile(r"\.[0-9a-f]+\..*tmp")  # left by a process that was killed as it wrote
+_COUNTED = 1000  # entries on a shelf, past which its size is estimated
+_KEY_NAME = re.compile(r"(?:API|ACCESS|AUTH)_(?:KEY|TOKEN)$")
+
+
+class Size(NamedTuple):
+    entries: int
+    bytes: int
 
 
 class Store:
@@ -27,53 +45,131 @@ class Store:
 
     def __init__(self, project: Path, warn: Callable[[str], None] = lambda text: None) -> None:
         self.folder = project / ".nbcrew"
+        self._run_log = self.folder / "runs" / "order.txt"
         self._warn = warn
+        # A short one is a stand-in, such as `ollama`, and is also an ordinary word.
+        keys = (os.environ[name].strip() for name in os.environ if _KEY_NAME.search(name))
+        self._api_keys = [json.dumps(key)[1:-1] for key in keys if len(key) >= 16]
 
     def path(self, shelf: Shelf, key: str) -> Path:
         """Where an entry lives. Keys are hex digests and run ids."""
         return self.folder / shelf / key[:2] / f"{key}.json"
 
     def read(self, shelf: Shelf, key: str) -> dict[str, Any] | None:
-        path = self.path(shelf, key)
+        """The value exactly as it was written, or None."""
+        path, cause = self.path(shelf, key), "it is damaged or unreadable"
         try:
             entry = json.loads(path.read_bytes())
-            if entry["version"] == FORMAT_VERSION:
+            if entry["version"] > FORMAT_VERSION:
+                cause = "a newer nbcrew wrote it. Upgrade nbcrew"
+            elif entry["checksum"] == _checksum(key, entry["value"]):
+                if shelf == "replies":
+                    with suppress(OSError):
+                        os.utime(path)  # pruning spares what is in use
                 return dict(entry["value"])
-            self._warn(f"Skipped {path.name} in .nbcrew/{shelf}: a newer nbcrew wrote it.")
         except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
             pass
-        except (OSError, ValueError, LookupError, TypeError):
-            self._warn(f"Skipped {path.name} in .nbcrew/{shelf}: it is damaged or unreadable.")
+        self._warn(f"Skipped an entry in .nbcrew/{shelf}: {cause}.")
         return None
 
     def write(self, shelf: Shelf, key: str, value: dict[str, Any]) -> bool:
         """Whether the entry was stored."""
-        content = json.dumps({"version": FORMAT_VERSION, "value": value}).encode()
+        value = json.loads(self.without_keys(json.dumps(value)))
+        entry = {"version": FORMAT_VERSION, "checksum": _checksum(key, value), "value": value}
+        # People read replies before they commit them.
+        content = json.dumps(entry, indent=1 if shelf == "replies" else None) + "\n"
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
             if not (ignore := self.folder / ".gitignore").exists():
                 write_atomically(ignore, _GITIGNORE.encode())
-            write_atomically(self.path(shelf, key), content, mode=0o600)
+            write_atomically(self.path(shelf, key), content.encode(), mode=0o600)
+            if shelf == "runs" and not self._run_log.is_symlink():
+                with self._run_log.open("a") as log:
+                    log.write(f"\n{key}")
         except OSError as error:
-            self._warn(f"Nothing is being stored in .nbcrew/ ({error.strerror}), so no replay.")
+            self._warn(
+                f"Can't write to .nbcrew/ ({error.strerror}), so this run may not replay. "
+                "Check the folder and its disk."
+            )
             return False
         return True
 
-    def entries(self, shelf: Shelf) -> Iterator[Path]:
-        return (self.folder / shelf).glob("*/*.json")
+    def without_keys(self, json_text: str) -> str:
+        """Text for a model is masked long before this. A provider can still echo its own key."""
+        for key in self._api_keys:
+            json_text = json_text.replace(key, "[masked]")
+        return json_text
 
-    def sizes(self) -> dict[Shelf, tuple[int, int]]:
-        """Each shelf's number of entries and of bytes."""
-        sizes = {s: [path.stat().st_size for path in self.entries(s)] for s in get_args(Shelf)}
-        return {shelf: (len(each), sum(each)) for shelf, each in sizes.items()}
+    def entries(self, shelf: Shelf) -> Iterator[Path]:
+        return (path for subfolder in _SUBFOLDERS for path, _ in self._files(shelf, subfolder))
+
+    def newest_runs(self, most: int) -> list[str]:
+        """Their ids, newest first. The log spares a large store a scan, and may be lost."""
+        logged: list[str] = []
+        with suppress(OSError), self._run_log.open("rb") as log:
+            log.seek(max(log.seek(0, os.SEEK_END) - most * 100, 0))
+            logged = re.findall(r"\n([0-9a-f]{1,64})", log.read(most * 100).decode("latin-1"))
+        runs = [run for run in dict.fromkeys(logged[::-1]) if self.path("runs", run).exists()]
+        if len(runs) < most:
+            files = (file for subfolder in _SUBFOLDERS for file in self._files("runs", subfolder))
+            by_age = sorted(files, key=lambda file: -file[1].st_mtime)
+            runs = list(dict.fromkeys([*runs, *(path.stem for path, _ in by_age)]))
+        return runs[:most]
+
+    def sizes(self) -> dict[Shelf, Size]:
+        """Keys are spread evenly, so the first subfolders of a large shelf speak for the rest."""
+        sizes = {}
+        for shelf in get_args(Shelf):
+            found: list[int] = []
+            seen = 0
+            while seen < len(_SUBFOLDERS) and len(found) < _COUNTED:
+                found += (stat.st_size for _, stat in self._files(shelf, _SUBFOLDERS[seen]))
+                seen += 1
+            scale = len(_SUBFOLDERS) / seen
+            sizes[shelf] = Size(round(len(found) * scale), round(sum(found) * scale))
+        return sizes
+
+    def summary(self) -> str:
+        sizes = self.sizes()
+        about = "about " if any(size.entries >= _COUNTED for size in sizes.values()) else ""
+        megabytes = sum(size.bytes for size in sizes.values()) / 1e6
+        return (
+            f".nbcrew/ holds {about}{megabytes:,.1f} MB. "
+            f"Runs: {about}{sizes['runs'].entries:,}. "
+            f"Recordings: {about}{sizes['replies'].entries:,}."
+        )
 
     def prune(self, days: float) -> int:
-        """Delete what was written more than `days` ago, and say how many files went."""
+        """Delete what was last written or replayed over `days` ago, and say how many files went."""
         cutoff, deleted = time.time() - days * 86400, 0
         for shelf in get_args(Shelf):
-            for path in (self.folder / shelf).glob("*/*"):
-                with suppress(FileNotFoundError):  # another kernel got there first
-                    if path.stat().st_mtime <= cutoff:
-                        path.unlink()
-                        deleted += 1
+            for subfolder in _SUBFOLDERS:
+                for path, stat in self._files(shelf, subfolder, drafts=True):
+                    try:
+                        if stat.st_mtime <= cutoff:
+                            path.unlink(missing_ok=True)  # another kernel may get there first
+                            deleted += 1
+                    except OSError as error:
+                        self._warn(f"Can't prune .nbcrew/{shelf} ({error.strerror}).")
+                        return deleted
+        with suppress(OSError):
+            if self._run_log.stat().st_mtime <= cutoff:
+                self._run_log.unlink()
         return deleted
+
+    def _files(
+        self, shelf: Shelf, subfolder: str, drafts: bool = False
+    ) -> Iterator[tuple[Path, os.stat_result]]:
+        """Only what a store writes: a cloned `.nbcrew/` may hold a link to anywhere."""
+        with suppress(OSError), os.scandir(self.folder / shelf / subfolder) as files:
+            for file in files:
+                if _ENTRY.fullmatch(file.name) or (drafts and _DRAFT.fullmatch(file.name)):
+                    with suppress(FileNotFoundError):
+                        yield Path(file), file.stat()
+
+
+def _checksum(key: str, value: object) -> str:
+    """Of the parsed value, so that git's line ends and a formatter's spacing change nothing."""
+    return hashlib.sha256(json.dumps([key, value], sort_keys=True).encode()).hexdigest()[:16]

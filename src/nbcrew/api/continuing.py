@@ -4,10 +4,13 @@ A cell remembers the cell that it followed, so running it again repeats the conv
 rather than lengthening it.
 """
 
+import secrets
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 from nbcrew.api.run import Run
+from nbcrew.definitions.places import shorten
 from nbcrew.errors import InputError
 from nbcrew.runtime.options import Options
 from nbcrew.runtime.thread import Past, digest
@@ -15,7 +18,14 @@ from nbcrew.runtime.tree import Tree
 
 REMEMBERED = 200  # cells for one agent in one notebook
 
-_this_session: dict[str, dict[str, Any]] = {}  # serves where the store can't be written
+
+class Turn(NamedTuple):
+    cell: str
+    run: str
+    after: str | None  # the cell that it continued
+
+
+_this_session: dict[tuple[Path, str], dict[str, Turn]] = {}  # by folder and agent
 
 
 def continued(options: Options, tree: Tree, past: Past) -> Options:
@@ -37,39 +47,58 @@ class Turns:
 
     def __init__(self, tree: Tree, agent: str, task: str) -> None:
         self._tree, self._agent = tree, agent
-        self._key = digest("turns", tree.notebook.path or tree.host.folder, agent)
-        self._cells = _this_session.get(self._key) or tree.store.read("threads", self._key) or {}
-        self._cell = tree.host.cell_id or digest(task, bool(tree.options.continue_))
+        place = tree.notebook.path or tree.host.folder
+        self._key = digest("turns", shorten(place.resolve(), tree.catalog.project), agent)
+        self._session = _this_session.setdefault((tree.host.folder, agent), {})
+        stored = tree.store.read("threads", self._key) or {"turns": []}
+        earlier = {turn["cell"]: Turn(**turn) for turn in stored["turns"]}
+        self._cells = {k: v for k, v in earlier.items() if k not in self._session} | self._session
+        self._cell = _cell_of(tree, task)
+        self._replaced = self._session.get(self._cell)
         self._after: str | None = None
 
     def earlier_run(self) -> str | None:
         wanted = self._tree.options.continue_
         if wanted is not True:
             return wanted.id if isinstance(wanted, Run) else wanted or None
-        self._after = self._cells.get(self._cell, {}).get("after")
-        if self._after not in self._cells:
-            others = (cell for cell in reversed(self._cells) if not self._follows_this(cell))
-            self._after = next(others, None)
+        # What this kernel ran comes first: the notebook may have changed since an earlier one.
+        self._after = self._followed(self._session) or self._followed(self._cells)
         if self._after is None:
             raise InputError(f"{self._agent} has no run in another cell yet. Leave out --continue.")
-        return str(self._cells[self._after]["run"])
+        return self._cells[self._after].run
 
     def note(self, run: str) -> None:
-        others = [item for item in self._cells.items() if item[0] != self._cell][-REMEMBERED:]
-        cells = dict(others) | {self._cell: {"run": run, "after": self._after}}
-        self._keep(cells)
+        turn = Turn(self._cell, run, self._after)
+        self._session.pop(self._cell, None)
+        self._session[self._cell] = turn
+        self._keep([*(each for each in self._cells.values() if each.cell != self._cell), turn])
 
     def forget(self) -> None:
         """For a run that ended before it had a conversation."""
-        cells = dict(_this_session[self._key])
-        cells.pop(self._cell, None)
-        self._keep(cells | {k: v for k, v in self._cells.items() if k == self._cell})
+        self._session.pop(self._cell, None)
+        if self._replaced:
+            self._session[self._cell] = self._replaced
+        self._keep(list(self._cells.values()))
 
-    def _keep(self, cells: dict[str, Any]) -> None:
-        _this_session[self._key] = cells
-        self._tree.store.write("threads", self._key, cells)
+    def _keep(self, turns: list[Turn]) -> None:
+        kept = [turn._asdict() for turn in turns[-REMEMBERED:]]
+        self._tree.store.write("threads", self._key, {"turns": kept})
+
+    def _followed(self, cells: dict[str, Turn]) -> str | None:
+        """The cell that this one followed before, else the last that doesn't follow from it."""
+        if self._cell in cells and (after := cells[self._cell].after) in self._cells:
+            return after
+        return next((cell for cell in reversed(cells) if not self._follows_this(cell)), None)
 
     def _follows_this(self, cell: str | None) -> bool:
-        while cell in self._cells and cell != self._cell:
-            cell = self._cells[cell]["after"]
+        for _ in self._cells:  # bounded, since two kernels' notes together can make a ring
+            if cell != self._cell and cell in self._cells:
+                cell = self._cells[cell].after
         return cell == self._cell
+
+
+def _cell_of(tree: Tree, task: str) -> str:
+    if not tree.host.rich:  # a script or a terminal never runs a call again
+        return secrets.token_hex(8)
+    # papermill and nbval send no id, and two cells may both say "Go on."
+    return tree.host.cell_id or digest(task, bool(tree.options.continue_), len(tree.notebook.cells))

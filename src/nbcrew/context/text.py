@@ -5,26 +5,43 @@ from collections.abc import Iterable
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _GAP = re.compile(r"[\s,]")
-_TEMP = r"(?:/tmp|(?:/private)?/var/folders/[\w/+-]{1,80}?/T|\\Temp)[/\\]"
+_TEMP = r"(?:/tmp|\$TMPDIR|(?:/private)?/var/folders/[\w/+-]{1,80}?/T|\\Temp)[/\\]"
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}(?:\r?\n[A-Za-z0-9+/]{60,})*={0,2}")
 
-# Each rule is tried only on text that holds its cue, since most text holds none.
+_QUOTED = r"'[^'\\\n]*'"
+_PRINTED_SET = re.compile(rf"\{{{_QUOTED}(?:, {_QUOTED})+\}}")
+
+# Each rule is tried only on text that holds its cue, since most text holds none. Each is narrow:
+# what it takes from real data, the model can't read, and a change there would replay.
 _UNSTEADY = [
     (cue, re.compile(pattern), replacement)
     for cue, pattern, replacement in [
-        ("0x", r" at 0x[0-9a-fA-F]{6,}", ""),
+        ("0x", r"(?i) at 0x(?:[0-9a-f]{6,}(?=>)|(?:0000)?[0-9a-f]{9,12}\b)", ""),
+        # The two kinds of statsmodels summary, and that of lifelines.
         (
-            "Date:",
-            r"Date: +(?:\w{3}, \d\d \w{3} \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d(?= +\w))",
-            "Date: -",
+            "Time:  ",
+            r"(?s)Date:  +\w{3}, \d\d \w{3} \d{4}(.{1,300}?)Time:  +\d\d:\d\d:\d\d",
+            r"Date: -\1Time: -",
         ),
-        ("Date: -", r"(?m)(^|   )Time: +\d\d:\d\d:\d\d", r"\1Time: -"),
+        ("Date:  ", r"Date:  +\d{4}-\d\d-\d\d \d\d:\d\d(?= +\w[\w .()-]*: |  +\n)", "Date: -"),
+        ("time fit was run", r"(time fit was run =) .*", r"\1 -"),
+        # Timings of IPython, tqdm, scikit-learn, joblib and Keras.
         ("Wall time:", r"(?m)^(CPU times|Wall time): .*", r"\1: -"),
         ("<", r" ?\[[\d:]+<[\d:?]+, +[\d.?]+ ?\w*/\w+[^\]\n]{0,200}\]", ""),
+        ("[CV", r"(?m)^(\[CV.*total time=) *[\d.]+(?:s|min)$", r"\1-"),
+        ("[Parallel(", r"(?m)^(\[Parallel\(.*\| elapsed:).*", r"\1 -"),
+        ("s/step", r" \d+s \d+[mu]?s/step", ""),
         ("In", r"\b(Cell|Input) In ?\[\d+\]", "Cell"),
         ("<ipython-", r"<ipython-input-\d+-\w+>", "<cell>"),
         ("ipykernel_", rf"(?:{_TEMP})?ipykernel_\d+[/\\]\d+\.py", "<cell>"),
         ("tmp", rf"{_TEMP}tmp[a-z0-9_]{{8}}", "<temp>"),
+        # A warning or a traceback names the environment, which each teammate keeps elsewhere.
+        (
+            "-packages",
+            r"(?<![^\s\"'(])(?:[A-Z]:|~)?[/\\][^\s\"']{0,300}[/\\](?:site|dist)-packages[/\\]"
+            r"([^\s\"']+\.py)(?::\d+|(\"), line \d+)",
+            r"\1\2",
+        ),
     ]
 ]
 
@@ -43,13 +60,18 @@ def steady(text: str) -> str:
     for cue, pattern, replacement in _UNSTEADY:
         if cue in text:
             text = pattern.sub(replacement, text)
-    return text
+    return _PRINTED_SET.sub(_sorted_set, text)
+
+
+def _sorted_set(match: re.Match[str]) -> str:
+    """Each kernel prints a set of strings in an order of its own."""
+    return "{" + ", ".join(sorted(re.findall(_QUOTED, match[0]))) + "}"
 
 
 def _unless_readable(match: re.Match[str]) -> str:
     run = match[0]
-    # Gene sequences, digests and long numbers use one case or none.
-    is_base64 = len(run) >= 200 and run != run.lower() and run != run.upper()
+    # Digests and long numbers use one case or none, and gene sequences no digit.
+    is_base64 = len(run) >= 200 and all(re.search(kind, run) for kind in ("[a-z]", "[A-Z]", r"\d"))
     return "[base64 left out]" if is_base64 else run
 
 

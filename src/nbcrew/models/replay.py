@@ -4,84 +4,145 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import time
+from collections import Counter
 from dataclasses import asdict
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
-from nbcrew.errors import ContextFull, ModelError
+from nbcrew.errors import ContextFull, InputError, ModelError
 from nbcrew.events import Usage
 from nbcrew.models.types import Listener, Message, Model, Reply, Request
 from nbcrew.store import Store
 
 Mode = Literal["auto", "only", "off", "fresh"]
 
+_PROJECT = "<nbcrew:project>"  # stands for the project's folder, which differs in each clone
 
-def request_key(model: str, request: Request) -> str:
-    """The address and key are left out, so that recordings serve a team and its CI."""
-    content = vars(request) | {
-        "model": model,
-        "messages": [message.to_json() for message in request.messages],
-        "tools": [vars(tool) for tool in request.tools],
-    }
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+# For each tree of runs, how many of them began with each request.
+_openings: WeakKeyDictionary[Store, Counter[str]] = WeakKeyDictionary()
+
+
+class NotRecorded(ModelError):
+    """A miss, when only recordings may be used."""
 
 
 class Replaying:
+    """One run's model."""
+
     def __init__(self, model: Model, store: Store, mode: Mode) -> None:
         self.name, self.small = model.name, model.small
         self._model, self._store, self._mode = model, store, mode
+        self._recordings = Recordings(store, model.name)
+        self._needs_price = False
         # A full context, or an empty or cut-off reply, is recorded only once the run gets past it:
         # a recovery then replays, and a failure is tried afresh.
         self._held: dict[str, dict[str, Any]] = {}
 
     async def priced(self) -> bool:
-        return self._mode == "only" or await self._model.priced()
+        """Recordings are free, and a price takes litellm's import: the first miss checks it."""
+        self._needs_price = True
+        return True
 
     async def reply(self, request: Request, listener: Listener) -> Reply:
-        key = request_key(self.name, request)
-        if self._mode != "fresh" and (reply := self._recorded(key, listener)):
+        key = self._recordings.key(request)
+        if self._mode != "fresh" and (reply := self._recordings.read(key)):
             listener.stream(reply.message.text, reply.thinking)
             self._record_held()
             return reply
-        if self._mode == "only":
-            raise ModelError(
-                f"No reply from {self.name} is recorded for this request, and NBCREW_REPLAY is "
-                "`only`. Run it once with NBCREW_REPLAY=auto to record one."
-            )
+        await self._check_may_send()
         try:
             reply = await self._model.reply(request, listener)
         except ContextFull as error:
             self._held[key] = {"context_full": str(error)}
             raise
-        self._held[key] = {
-            "model": self.name,
-            "message": reply.message.to_json(),
-            "thinking": reply.thinking,
-            "usage": asdict(reply.usage),
-            "cut_off": reply.cut_off,
-            "recorded_at": time.time(),
-        }
+        self._held[key] = self._recordings.entry(reply)
         if not reply.cut_off and (reply.message.calls or reply.message.text.strip()):
             self._record_held()
         return reply
+
+    async def _check_may_send(self) -> None:
+        if self._mode == "only":
+            raise NotRecorded(
+                f"No reply from {self.name} is recorded for this request, and NBCREW_REPLAY is "
+                "`only`. Run it once with NBCREW_REPLAY=auto to record one."
+            )
+        if self._needs_price and not await self._model.priced():
+            raise InputError(
+                f"{self.name} has no known price, so a cost limit can't hold. Remove it."
+            )
+        self._needs_price = False
 
     def _record_held(self) -> None:
         while self._held:
             self._store.write("replies", *self._held.popitem())
 
-    def _recorded(self, key: str, listener: Listener) -> Reply | None:
+
+class Recordings:
+    """One run's keys and entries. No address, API key or folder is in them, so they travel."""
+
+    def __init__(self, store: Store, model: str) -> None:
+        self._store, self._model = store, model
+        project = store.folder.parent.absolute()
+        self._project = json.dumps(str(project))[1:-1] if project.name else _PROJECT
+        self._twin: int | None = None
+        self._digests: dict[int, tuple[Message, str]] = {}  # by id, so a turn hashes what is new
+
+    def key(self, request: Request) -> str:
+        """Empty fields are left out, so that a field added later spoils no recording."""
+        fields = vars(request) | {
+            "model": self._model,
+            "messages": [self._digest_of(message) for message in request.messages],
+            "tools": [vars(tool) for tool in request.tools],
+        }
+        key = self._digest({name: value for name, value in fields.items() if value})
+        if self._twin is None:
+            # Runs that are asked the same thing in one tree are meant as separate opinions.
+            openings = _openings.setdefault(self._store, Counter())
+            self._twin = openings[key]
+            openings[key] += 1
+        return self._digest([key, self._twin]) if self._twin else key
+
+    def entry(self, reply: Reply) -> dict[str, Any]:
+        said = {"message": _visible(reply.message), "thinking": reply.thinking}
+        return {
+            "model": self._model,
+            "recorded_at": round(time.time()),
+            **json.loads(self._portable(said)),
+            "native": reply.message.native,  # it may be signed, so it stays as it came
+            "usage": asdict(reply.usage),
+            "cut_off": reply.cut_off,
+        }
+
+    def read(self, key: str) -> Reply | None:
         if (entry := self._store.read("replies", key)) is None:
             return None
         if "context_full" in entry:
             raise ContextFull(entry["context_full"])
-        try:
-            return Reply(
-                Message.from_json(entry["message"]),
-                entry["thinking"],
-                Usage(**entry["usage"]),
-                entry["cut_off"],
-                float(entry["recorded_at"]),
-            )
-        except (LookupError, TypeError, ValueError, AttributeError):
-            listener.notice("A recorded reply in .nbcrew/replies is damaged, and was skipped.")
-            return None
+        said = json.dumps([entry["message"], entry["thinking"]])
+        message, thinking = json.loads(said.replace(_PROJECT, self._project))
+        return Reply(
+            Message.from_json(message | {"native": entry["native"]}),
+            thinking,
+            Usage(**entry["usage"]),
+            entry["cut_off"],
+            entry["recorded_at"],
+        )
+
+    def _digest_of(self, message: Message) -> str:
+        if id(message) not in self._digests:
+            self._digests[id(message)] = message, self._digest(_visible(message))
+        return self._digests[id(message)][1]
+
+    def _digest(self, value: object) -> str:
+        text = self._store.without_keys(self._portable(value, sort_keys=True))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def _portable(self, value: object, sort_keys: bool = False) -> str:
+        text = json.dumps(value, sort_keys=sort_keys)
+        return re.sub(rf"{re.escape(self._project)}(?![\w-])", _PROJECT, text)
+
+
+def _visible(message: Message) -> dict[str, Any]:
+    return {name: value for name, value in message.to_json().items() if name != "native"}
