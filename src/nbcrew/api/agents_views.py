@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from nbcrew.api.agents import Command
 from nbcrew.definitions import TOOL_GROUPS, Agent, Catalog, ResolvedTools, custom_tools
-from nbcrew.definitions.editing import write_file
 from nbcrew.definitions.places import shorten
 from nbcrew.definitions.toolnames import compact
-from nbcrew.display.graph import Node, graph_svg
 from nbcrew.display.listing import Block, Row, Table, Verbatim
 from nbcrew.errors import InputError
 
@@ -95,7 +92,11 @@ def list_command(command: Command) -> None:
                 each.model or NO_MODEL,
                 each.tool_list if each.agent.enabled else "disabled",
             ],
-            [_tidy(catalog, p) for p in each.problems if p not in catalog.settings.problems],
+            [
+                catalog.without_folders(p)
+                for p in each.problems
+                if p not in catalog.settings.problems
+            ],
         )
         for each in agents
     ]
@@ -104,7 +105,7 @@ def list_command(command: Command) -> None:
         Table(["Agent", "Description", "Source", "Model", "Tools"], rows),
         *(f"{kind}: {', '.join(sorted(names))}" for kind, names in extras.items() if names),
         *(f"No agent can run until this is mended. {p}" for p in catalog.settings.problems),
-        *(_tidy(catalog, notice) for notice in catalog.notices),
+        *(catalog.without_folders(notice) for notice in catalog.notices),
     )
 
 
@@ -138,19 +139,23 @@ def show_command(command: Command) -> None:
             setter = next(each for each in settings.having(key) if each.fields[key] == value)
             facts.append((key, value, setter.origin_of(key)))
     rows = [
-        Row([key, str(value), _tidy(catalog, origin)])
+        Row([key, str(value), catalog.without_folders(origin)])
         for key, value, origin in facts
         if value not in (None, "")
     ]
     blocks: list[Block] = [Table(["Field", "Value", "From"], rows)]
-    blocks += [_tidy(catalog, problem) for problem in found.problems]
+    blocks += [catalog.without_folders(problem) for problem in found.problems]
     prompts = [(agent.origin_of("instructions"), "Instructions", agent.instructions)]
     prompts += [
         (str(layer.document.path), "Standing instructions", layer.document.visible_body)
         for layer in reversed(settings.layers)
         if layer.document
     ]
-    blocks += [Verbatim(_tidy(catalog, f"{k}, from {at}"), text) for at, k, text in prompts if text]
+    blocks += [
+        Verbatim(catalog.without_folders(f"{k}, from {at}"), text)
+        for at, k, text in prompts
+        if text
+    ]
     command.show(*blocks, "A run with --dry-run shows the whole request.")
 
 
@@ -168,6 +173,9 @@ def tools_command(command: Command) -> None:
 
 
 def graph_command(command: Command) -> None:
+    from nbcrew.definitions.editing import write_file
+    from nbcrew.display.graph import Node, graph_svg
+
     catalog = command.catalog
     nodes = [
         Node(
@@ -178,7 +186,7 @@ def graph_command(command: Command) -> None:
             each.tool_list,
             _delegates(catalog, each),
             each.agent.color,
-            _tidy(catalog, " ".join(each.agent.problems)),
+            catalog.without_folders(" ".join(each.agent.problems)),
         )
         for each in (resolve(catalog, agent) for agent in catalog.agents.values())
     ]
@@ -209,11 +217,6 @@ def _source(catalog: Catalog, agent: Agent) -> str:
     in_project = agent.source and agent.scope == "project"
     base = shorten(agent.source, catalog.project) if agent.source and in_project else agent.scope
     return " + ".join([base, *sorted({Path(each).name for each in agent.overridden.values()})])
-
-
-def _tidy(catalog: Catalog, text: str) -> str:
-    """With the project's paths as a person would type them."""
-    return re.sub(rf"(?<!\S){re.escape(str(catalog.project))}[/\\]", "", text)
 
 
 def _clipped(description: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -143,7 +144,8 @@ class Catalog:
         """Text with short paths, for a card that may be shared: whole ones name the user."""
         folders = {places.BUNDLED_AGENTS: "the bundled ", places.BUNDLED: "the bundled "}
         for folder, short in {**folders, self.home: "your own ", self.project: ""}.items():
-            text = text.replace(f"{folder}{os.sep}", short) if folder.name else text
+            if folder.name:  # only from a path's start: /data is not the end of /mnt/data
+                text = re.sub(rf"(?<![\w./-]){re.escape(f'{folder}{os.sep}')}", short, text)
         return text
 
     def requests(self, tasks: Iterable[Task] = ()) -> tuple[tuple[str, ...], list[ModelChoice]]:

@@ -69,20 +69,23 @@ def _parse_bytes(path: Path, raw: bytes) -> Document:
 
 def parse_document(path: Path, text: str) -> Document:
     text = re.sub(r"\r\n?", "\n", text)
-    if path.suffix.lower() in YAML_SUFFIXES:
-        if (opening := _OPENING.match(text)) and (end := _CLOSING.search(text, opening.end())):
-            return _with_header(path, text[: end.start()], 1, text[end.end() :].strip())
-        return _with_header(path, text, 1, "")
-    if not (opening := _OPENING.match(text)):
-        document = Document(path, body=text.strip())
-        if stray := _STRAY_TOOLS.search(text, 0, 2000):
-            document.lines["tools"] = text.count("\n", 0, stray.start()) + 1
-            document.faults["tools"] = "`tools` is outside a header. Begin the file with `---`."
-        return document
-    if not (end := _CLOSING.search(text, opening.end())):
+    if parts := split_document(path, text):
+        opening, header, _, body = parts
+        return _with_header(path, header, opening.count("\n") + 1, body.strip())
+    if _OPENING.match(text):
         return _broken(path, "The header is never closed. End it with a line of `---`.")
-    header = text[opening.end() : end.start()]
-    return _with_header(path, header, opening[0].count("\n") + 1, text[end.end() :].strip())
+    document = Document(path, body=text.strip())
+    if stray := _STRAY_TOOLS.search(text, 0, 2000):
+        document.lines["tools"] = text.count("\n", 0, stray.start()) + 1
+        document.faults["tools"] = "`tools` is outside a header. Begin the file with `---`."
+    return document
+
+
+def split_document(path: Path, text: str) -> tuple[str, str, str, str] | None:
+    """The opening line, the header, the closing line and the body. None when there is no header."""
+    if (opening := _OPENING.match(text)) and (end := _CLOSING.search(text, opening.end())):
+        return opening[0], text[opening.end() : end.start()], end[0], text[end.end() :]
+    return ("", text, "", "") if path.suffix.lower() in YAML_SUFFIXES else None
 
 
 def render_document(fields: dict[str, Any], body: str | None = None) -> str:
@@ -115,7 +118,7 @@ def _load(text: str) -> Any:
 
 def _with_header(path: Path, header: str, first_line: int, body: str) -> Document:
     document = Document(path, body=body)
-    entries = _entries(header, first_line)
+    entries = header_entries(header, first_line)
     try:
         whole = _load(header) or {}
     except yaml.YAMLError:
@@ -131,7 +134,7 @@ def _with_header(path: Path, header: str, first_line: int, body: str) -> Documen
     return document
 
 
-def _entries(header: str, first_line: int) -> list[tuple[str, int, str]]:
+def header_entries(header: str, first_line: int) -> list[tuple[str, int, str]]:
     """Each top-level field's key, line and text."""
     entries: list[tuple[str, int, list[str]]] = [(WHOLE_FILE, first_line, [])]
     for number, line in enumerate(header.split("\n"), first_line):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nbcrew.definitions import places, values
-from nbcrew.definitions.agent import Agent
+from nbcrew.definitions.agent import Agent, Home
 from nbcrew.definitions.agentfile import apply_override, read_agent
 from nbcrew.definitions.catalog import Catalog
 from nbcrew.definitions.discovery import check_references
@@ -19,8 +19,9 @@ from nbcrew.definitions.document import (
     read_document,
     render_document,
 )
+from nbcrew.definitions.rewriting import comments_in, rewritten
 from nbcrew.errors import InputError
-from nbcrew.files import read_text, write_atomically
+from nbcrew.files import decode, read_text, write_atomically
 
 Mode = Literal["edit", "tweak", "fork"]
 
@@ -30,8 +31,11 @@ def agents_folder(catalog: Catalog, for_user: bool = False) -> Path:
 
 
 def write_file(path: Path, text: str) -> Path:
+    """A file that exists keeps its line ends, and a link stays a link."""
     try:
-        write_atomically(path, text.encode())
+        if path.is_file() and "\r\n" in decode(path.read_bytes(), str(path))[0]:
+            text = text.replace("\n", "\r\n")
+        write_atomically(path.resolve() if path.is_file() else path, text.encode())
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}. Check the folder.") from None
     return path
@@ -88,9 +92,13 @@ def save(
         raise InputError("The name should be letters, digits, `_` and `-`.")
     if not (changed.description and changed.instructions.strip()):
         raise InputError("An agent needs a description and instructions. Fill in both.")
-    text = changed.to_markdown()
-    _check(catalog, read_agent(parse_document(path, text), agent.scope))
     tweaks = files_named(folder, changed.name) if mode == "fork" else []
+    if mode == "edit":
+        text = _edited(path, agent.scope, changes)
+    else:
+        notes = "".join(f"{note}\n" for each in tweaks for note in comments_in(read_text(each)))
+        text = changed.to_markdown().replace("---\n", f"---\n{notes}", 1)
+    _check(catalog, read_agent(parse_document(path, text), agent.scope))
     write_file(path, text)
     for tweak in tweaks:  # the fork holds its settings, and the two can't share a folder
         tweak.unlink()
@@ -117,13 +125,27 @@ def _is_own(catalog: Catalog, agent: Agent) -> bool:
     return agent.scope != "bundled" and bool(agent.source and agent.source.parent in folders)
 
 
+def _edited(path: Path, scope: Home, changes: Mapping[str, Any]) -> str:
+    """The file as it is now, with only these changes."""
+    before = read_text(path)
+    wanted = replace(read_agent(parse_document(path, before), scope), **changes).header()
+    fields = [name for name in changes if name != "instructions"]
+    text = rewritten(path, before, fields, wanted, changes.get("instructions"))
+    got = read_agent(parse_document(path, text), scope).header()
+    # A description that isn't written down follows the instructions.
+    if any(got.get(name) != wanted.get(name) for name in {*got, *wanted} - {"description"}):
+        raise InputError(f"The form can't change this header as it is written. Edit {path}.")
+    return text
+
+
 def _tweak(catalog: Catalog, agent: Agent, changes: Mapping[str, Any], folder: Path) -> Path:
     path = next(iter(files_named(folder, agent.name)), folder / f"{agent.name}.yml")
     if path.suffix == ".md":
         raise InputError(f"An override can't sit beside {path}. Edit that file.")
-    header = replace(agent, **changes).header() | {"instructions": changes.get("instructions")}
-    fields = {"name": agent.name, **read_document(path).fields}
-    text = render_document(fields | {key: header.get(key) for key in changes})
+    # In an override, null puts a field back to its default.
+    header = dict.fromkeys(changes) | replace(agent, **changes).header()
+    before = read_text(path) if path.exists() else render_document({"name": agent.name})
+    text = rewritten(path, before, list(changes), header)
     base = replace(agent, problems=())
     _check(catalog, apply_override(base, parse_document(path, text), "project"))
     return write_file(path, text)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from nbcrew.definitions import toolnames
 from nbcrew.definitions.consent import Consent
 from nbcrew.definitions.layers import Layer, environment_layer, file_layer
 from nbcrew.definitions.values import unique
-from nbcrew.events import Share
+
+if TYPE_CHECKING:
+    from nbcrew.events import Share
 
 
 @dataclass(frozen=True)
