@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from nbcrew.context import CARD_MIME
 from nbcrew.errors import ToolError
 from nbcrew.worker import sandboxes
 
@@ -155,6 +156,19 @@ def test_a_project_may_hold_the_environment_and_the_temporary_folder(
         assert worker.confinement().proven
         assert worker.text("import sys; sys.prefix").endswith(".venv'")
         assert worker.run("open('notes.txt').read()").output.failed == (only_paths == [])
+
+
+@pytest.mark.parametrize("confined", ["bubblewrap", "landlock"])
+def test_code_cannot_read_memos_from_a_saved_notebook(open_worker, project, monkeypatch, confined):
+    require(confined)
+    monkeypatch.setenv("NBCREW_CONFINEMENT", confined)
+    for name in ("study.ipynb", "opened.ipynb"):
+        (project / name).write_text(json.dumps({CARD_MIME: "a memo"}))
+    (project / "helpers.ipynb").write_text("{}")
+    worker = open_worker(project, read_paths=[Path("opened.ipynb")])
+    assert "notebooks that use nbcrew" in worker.error("open('study.ipynb').read()")
+    assert "a memo" in worker.text("open('opened.ipynb').read()")
+    assert worker.text("open('helpers.ipynb').read()") == "'{}'"
 
 
 def test_a_sandbox_that_does_not_hold_fails_the_proof(open_worker, project, monkeypatch):

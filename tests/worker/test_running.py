@@ -1,6 +1,7 @@
 import base64
 import sqlite3
 import threading
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -180,6 +181,46 @@ def test_a_continued_run_keeps_its_own_and_takes_the_kernels_new_values(open_wor
     worker.refresh({"size": 10})
     assert worker.text("made, twice()") == "(3, 20)"
     assert "NameError" in worker.error("dropped")
+
+
+def test_dates_are_copied_without_a_second_copy_in_memory(open_worker, project):
+    times = pd.DataFrame({"at": pd.date_range("2020", periods=10**6, freq="s", tz="Asia/Tokyo")})
+    times["gap"] = times["at"].diff()
+    tracemalloc.start()
+    parcel = Parcel({"times": times})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < times.memory_usage().sum() / 4
+    worker = open_worker(project, parcel=parcel)
+    worker.text("ends = times.iloc[[0, -1]]")
+    pd.testing.assert_frame_equal(worker.get("ends"), times.iloc[[0, -1]])
+    parcel.close()
+
+
+def test_a_set_has_one_order_however_the_kernel_held_it(open_worker, project):
+    worker = open_worker(project, {"one": {0, 8}, "other": {8, 0}})  # They collide.
+    assert worker.text("list(one) == list(other)") == "True"
+
+
+def test_changes_are_found_in_wide_tables_and_long_cells(open_worker, project):
+    wide = pd.DataFrame(np.zeros((100, 20_000)))
+    texts = pd.DataFrame({"text": ["word " * 2000] * 5000, "list": [[1] * 200] * 5000})
+    worker = open_worker(project, {"wide": wide, "texts": texts})
+    assert worker.run("wide.shape, texts.shape").changed == ()
+    assert worker.run("wide[12_345] += 1").changed == ("wide",)
+    assert worker.run("texts['list'] = texts['list'].str[:1]").changed == ("texts",)
+    assert worker.run("texts['text'] = texts['text'].str.upper()").changed == ("texts",)
+
+
+def test_what_is_too_large_is_refused_under_a_memory_cap(open_worker, project, monkeypatch):
+    monkeypatch.setenv("NBCREW_WORKER_MEMORY", "400")
+    worker = open_worker(project)
+    worker.text("huge = np.broadcast_to(1.0, 10**9); small = 1")
+    with pytest.raises(ToolError, match=r"8\.0 GB, and at most 4 GB"):
+        worker.get("huge")
+    assert worker.get("small") == 1
+    assert "ran out of memory" in worker.error("import time; a = np.ones(10**8); time.sleep(60)")
+    assert worker.text("1 + 1") == "2"
 
 
 def test_a_closed_worker_does_not_start_again(open_worker, project):

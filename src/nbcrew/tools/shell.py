@@ -5,14 +5,13 @@ import os
 
 from nbcrew.events import Output
 from nbcrew.tools.scope import Scope
-from nbcrew.worker.guarded import Guarded, ending, require_posix
+from nbcrew.worker.guarded import Guarded, ending
 
 
 async def run_shell(scope: Scope, command: str) -> Output:
     """Run a shell command in the project folder, if the user agrees. It can't read input."""
-    require_posix()
     await scope.approve("shell", "Run this command on your machine?", command, "bash")
-    running = Guarded(["/bin/sh", "-c", command], scope.catalog.project, os.environ)
+    running = Guarded(command, scope.catalog.project, os.environ)
     try:
         status = await asyncio.wait_for(running.wait(), scope.code_timeout)
         problem = f"The command {ending(status)}." if status else ""

@@ -12,6 +12,7 @@ import sysconfig
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -26,7 +27,9 @@ _MACOS = "/System/Library /Library/Fonts /Library/Frameworks /opt/homebrew/Cella
 _INHERITED = (
     "PATH", "LANG", "LANGUAGE", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CONDA_PREFIX",
     "VIRTUAL_ENV", "PYTHONUTF8", "PROJ_DATA", "GDAL_DATA", "POLARS_MAX_THREADS",
+    "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE",
 )  # fmt: skip
+_IN_SCRATCH = ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP", "JOBLIB_TEMP_FOLDER", "MPLCONFIGDIR")
 _MOST_ENTRIES = 100_000  # The search for dot files is breadth-first, and stops here.
 
 
@@ -89,10 +92,9 @@ def environment(scratch: Path) -> dict[str, str]:
         for name, value in os.environ.items()
         if name in _INHERITED or name.startswith("LC_") or name.endswith("_NUM_THREADS")
     }
-    folders = dict.fromkeys(["HOME", "TMPDIR", "JOBLIB_TEMP_FOLDER", "MPLCONFIGDIR"], str(scratch))
     return {
         **kept,
-        **folders,
+        **dict.fromkeys(_IN_SCRATCH, str(scratch)),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -130,7 +132,7 @@ def _editable_installs() -> Iterator[Path]:
 
 
 def _private_entries(roots: set[Path], libraries: set[Path]) -> Iterator[Path]:
-    """Dot files, and the sockets and pipes that lead to other programs."""
+    """Dot files, notebooks with memos, and the sockets and pipes that lead to other programs."""
     queue, seen, count = deque(map(str, sorted(roots))), set(map(str, roots | libraries)), 0
     while queue and count < _MOST_ENTRIES:
         with contextlib.suppress(OSError), os.scandir(queue.popleft()) as entries:
@@ -138,10 +140,31 @@ def _private_entries(roots: set[Path], libraries: set[Path]) -> Iterator[Path]:
                 count += 1
                 if entry.is_symlink():
                     continue  # Its target is judged where it lies.
-                if entry.name.startswith(".") or not (entry.is_file() or entry.is_dir()):
+                special = not (entry.is_file() or entry.is_dir())
+                if entry.name.startswith(".") or special or _may_hold_cards(entry):
                     yield Path(entry.path)
                 elif entry.is_dir() and entry.path not in seen:
                     queue.append(entry.path)
+
+
+def _may_hold_cards(entry: os.DirEntry[str]) -> bool:
+    """Whether it is a notebook that uses nbcrew. One agent must not read another's memo unasked."""
+    try:
+        return entry.name.endswith(".ipynb") and _mentions_us(entry.path, entry.stat().st_mtime_ns)
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=10_000)
+def _mentions_us(path: str, modified: int) -> bool:
+    with Path(path).open("rb") as file:
+        # Not mapped: Jupyter empties the file as it saves, which would crash the kernel.
+        last = b""
+        while chunk := file.read(2**20):
+            if b"nbcrew" in last + chunk:
+                return True
+            last = chunk[-5:]
+    return False
 
 
 def _links(path: Path, depth: int = 0) -> Iterator[tuple[Path, str]]:

@@ -89,16 +89,36 @@ def _mark(value: Any, depth: int, budget: int) -> object:
 
 
 def _pandas(value: Any) -> object:
+    import numpy
     from pandas.util import hash_pandas_object
 
     frame = value.to_frame() if value.ndim == 1 else value
-    sample = frame.iloc[_rows(*frame.shape)]
+    dtypes = list(frame.dtypes)
+    # Plain columns are read a type at a time, since each column costs pandas about 0.1 ms.
+    plain: dict[object, list[int]] = {}
+    others = []
+    for position, dtype in enumerate(dtypes):
+        is_plain = isinstance(dtype, numpy.dtype) and dtype.kind in "biufmM"
+        (plain.setdefault(dtype, []) if is_plain else others).append(position)
+    others = others[:: len(others) // _MOST_OBJECTS + 1]
+    middle = [frame.iat[len(frame) // 2, position] for position in others if len(frame)]
+    sample = frame.iloc[_rows(len(frame), len(dtypes) + sum(map(_extra_cells, middle)))]
     try:
-        rows = hash_pandas_object(sample)
+        rows = hash_pandas_object(sample.iloc[:, others])
     except TypeError:  # Lists or dicts in the cells.
-        rows = hash_pandas_object(sample.astype(str))
-    layout = (frame.shape, tuple(frame.columns), tuple(map(str, frame.dtypes)))
-    return layout, zlib.crc32(rows.to_numpy().tobytes())
+        rows = hash_pandas_object(sample.iloc[:, others].astype(str))
+    parts = [rows, *(sample.iloc[:, positions] for positions in plain.values())]
+    sums = tuple(zlib.crc32(part.to_numpy().tobytes()) for part in parts)
+    return frame.shape, tuple(frame.columns), tuple(dtype.name for dtype in dtypes), sums
+
+
+def _extra_cells(cell: Any) -> int:
+    """How many ordinary cells a long text or a list is worth."""
+    if isinstance(cell, str | bytes):
+        return len(cell) // 64
+    if is_a(cell, "numpy", "ndarray"):
+        return int(cell.size)
+    return len(cell) if isinstance(cell, list | tuple | dict | set) else 0
 
 
 def _rows(height: int, width: int) -> slice | list[int]:

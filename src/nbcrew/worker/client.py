@@ -210,7 +210,7 @@ async def _load(worker: Process, name: str, copy: Copy) -> str | None:
     """Put a copy into the worker; the error if it can't be rebuilt there."""
     if copy.file.closed:
         return "its run has ended"
-    reply, _ = await worker.ask({"do": "load", "name": name}, _COPY_SECONDS, [copy.file.fileno()])
+    reply, _ = await worker.ask({"do": "load", "name": name}, _COPY_SECONDS, copy.file)
     return str(reply["error"]) if reply.get("error") else None
 
 

@@ -10,11 +10,11 @@ import contextlib
 import ctypes
 import json
 import os
-import select
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,12 @@ MB = 2**20
 OUT_OF_MEMORY = 199  # An exit status that no signal gives.
 _RESERVE = 300 * MB
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+# How to start a process out of reach of the interrupt that is meant for the kernel.
+APART: dict[str, Any] = (
+    {"creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
+    if sys.platform == "win32"
+    else {"start_new_session": True}
+)
 
 
 def free_memory() -> int:
@@ -48,9 +54,12 @@ def _watch(child: subprocess.Popen[bytes], kernel: int, limit: int | None) -> in
 
     family: list[psutil.Process] = []
     listed = 0.0
+    lifeline = threading.Thread(target=os.read, args=(0, 1), daemon=True)
+    lifeline.start()
     while (status := child.poll()) is None:
+        lifeline.join(0.05)
         # A fork of the kernel keeps the pipe open after the kernel has died, hence the second test.
-        if select.select([sys.stdin], [], [], 0.05)[0] or os.getppid() != kernel:
+        if not lifeline.is_alive() or (sys.platform != "win32" and os.getppid() != kernel):
             return 0
         free = free_memory()
         if limit is None and free > _RESERVE:
@@ -70,16 +79,19 @@ def _watch(child: subprocess.Popen[bytes], kernel: int, limit: int | None) -> in
 def _end_all(child: subprocess.Popen[bytes]) -> None:
     import psutil
 
-    with contextlib.suppress(OSError):
-        os.killpg(child.pid, signal.SIGKILL)
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
     deadline = time.monotonic() + 10
     while (family := psutil.Process().children(recursive=True)) and time.monotonic() < deadline:
         for process in family:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+        child.poll()
+        if sys.platform != "win32":
+            with contextlib.suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
         time.sleep(0.002)
     # joblib's own cleaner has just been killed with the rest.
     for semaphore in Path("/dev/shm").glob(f"sem.loky-{child.pid}-*"):
@@ -116,10 +128,11 @@ def main(plan: dict[str, Any]) -> int:
         try:
             child = subprocess.Popen(
                 plan["command"],
+                shell=isinstance(plan["command"], str),
                 stdin=subprocess.DEVNULL,
                 pass_fds=plan["descriptors"],
-                start_new_session=True,
-                preexec_fn=_die_first,
+                preexec_fn=_die_first if sys.platform == "linux" else None,
+                **APART,
             )
         except OSError as error:
             print(error)

@@ -21,7 +21,7 @@ _NO_WRITING = (
     "Figures are shown without being saved, and results can stay in variables."
 )
 _NO_READING = (
-    "The worker reads only the project, without its dot files; "
+    "The worker reads only the project, without its dot files or notebooks that use nbcrew; "
     "the user can open other folders with `read_paths` in nbcrew.md."
 )
 _NETWORK_MODULES = {"socket", "urllib", "urllib3", "http", "httpx", "requests"}

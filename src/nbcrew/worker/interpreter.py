@@ -22,6 +22,8 @@ from nbcrew.worker import hints, libraries, parcel
 from nbcrew.worker.changes import Given
 from nbcrew.worker.outputs import Outputs
 
+_MOST_SORTED = 100_000
+
 
 class Interpreter:
     def __init__(self) -> None:
@@ -41,14 +43,17 @@ class Interpreter:
         warnings.formatwarning = _short_warning
         libraries.prepare(self._outputs.show_figures)
 
-    def load(self, name: str, descriptor: int) -> None:
+    def load(self, name: str, content: memoryview) -> None:
         try:
-            value = parcel.unpack(descriptor)
+            value: Any = parcel.unpack(content)
         except Exception as error:
             # Under --only, the `np` in a model's formula is not among the variables.
             if not libraries.import_aliases(re.findall(r"\w+", str(error)), self.namespace):
                 raise
-            value = parcel.unpack(descriptor)
+            value = parcel.unpack(content)
+        if type(value) in (set, frozenset) and len(value) <= _MOST_SORTED:
+            # It arrives in the kernel's order, which changes with each kernel and spoils replay.
+            value = type(value)(sorted(value, key=repr))
         self.given.add(name, value)
 
     def run(

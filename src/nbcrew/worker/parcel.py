@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
-import mmap
 import os
 import pickle
 import sys
@@ -17,9 +16,10 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from operator import methodcaller
 from pathlib import Path
 from types import FunctionType
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import cloudpickle
 
@@ -32,7 +32,7 @@ _CACHED: Any = type(lru_cache(abs))  # Pickled by name, which a cell's function 
 
 @dataclass(frozen=True)
 class Copy:
-    file: BinaryIO
+    file: IO[bytes]
     needs: Mapping[str, object]  # The notebook's globals that the functions inside refer to.
 
 
@@ -68,7 +68,7 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> object:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: BinaryIO, keep: Callable[[pickle.PickleBuffer], None]) -> None:
+    def __init__(self, file: IO[bytes], keep: Callable[[pickle.PickleBuffer], None]) -> None:
         super().__init__(file, protocol=5, buffer_callback=keep)
         self.needs: dict[str, object] = {}
 
@@ -79,6 +79,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             raise TypeError("its data is on a cluster")
         if isinstance(obj, _CACHED) and obj.__module__ == "__main__":
             return _cached, (obj.__wrapped__, obj.cache_parameters())
+        is_array = type(obj) is getattr(sys.modules.get("numpy"), "ndarray", None)
+        if is_array and obj.dtype.kind in "mM":
+            # NumPy would put a second copy of dates in memory, inside the pickle.
+            return methodcaller("view", obj.dtype), (obj.view("int64"),)
         reduced = super().reducer_override(obj)
         if (
             reduced is NotImplemented
@@ -96,13 +100,19 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def pack(name: str, value: object) -> Copy:
     """Copy one variable; a ToolError says why it can't be done."""
+    reader: IO[bytes]
     try:
-        descriptor, path = tempfile.mkstemp(prefix="nbcrew-")
-        with os.fdopen(descriptor, "wb") as file, contextlib.ExitStack() as on_failure:
-            # Workers share the file, so they get a handle that can't write.
-            reader = on_failure.enter_context(Path(path).open("rb"))
-            Path(path).unlink()
-            needs = _write(file, value)
+        with contextlib.ExitStack() as on_failure:
+            if sys.platform == "win32":  # It can't unlink an open file, and workers get no handle.
+                reader = on_failure.enter_context(tempfile.TemporaryFile())
+                needs = _write(reader, value)
+            else:
+                descriptor, path = tempfile.mkstemp(prefix="nbcrew-")
+                with os.fdopen(descriptor, "wb") as file:
+                    # Workers share the file, so they get a handle that can't write.
+                    reader = on_failure.enter_context(Path(path).open("rb"))
+                    Path(path).unlink()
+                    needs = _write(file, value)
             on_failure.pop_all()
     except Exception as error:
         raise ToolError(uncopied(name, value, error)) from None
@@ -117,7 +127,7 @@ def uncopied(name: str, value: object, cause: object) -> str:
     )
 
 
-def _write(file: BinaryIO, value: object) -> dict[str, object]:
+def _write(file: IO[bytes], value: object) -> dict[str, object]:
     buffers: list[pickle.PickleBuffer] = []
     pickler = _Pickler(file, buffers.append)
     pickler.dump(value)
@@ -135,9 +145,8 @@ def _write(file: BinaryIO, value: object) -> dict[str, object]:
     return pickler.needs
 
 
-def unpack(descriptor: int) -> object:
+def unpack(view: memoryview) -> object:
     """In the worker: the value in a copy's file."""
-    view = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY))
     spans = json.loads(bytes(view[-8 - int.from_bytes(view[-8:], "big") : -8]))
     stream, *buffers = (view[start:end] for start, end in spans)
     load = partial(pickle.loads, stream, buffers=buffers)

@@ -7,23 +7,23 @@ import contextlib
 import json
 import os
 import shutil
-import socket
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from nbcrew.errors import ToolError
 from nbcrew.worker import access, landlock, proof, sandboxes, wire
-from nbcrew.worker.guarded import Guarded, ending, require_posix
+from nbcrew.worker.guarded import Guarded, ending
 from nbcrew.worker.sandboxes import Level
 
 _START_SECONDS = 60
 # The working folder is taken off the path first: it may hold a `json.py`.
 _BOOT = (
     "import sys; del sys.path[0]; import json; sys.path[:] = json.loads(sys.argv.pop());"
-    "from nbcrew.worker.serve import main; main(int(sys.argv.pop()))"
+    "from nbcrew.worker.serve import main; main()"
 )
 
 
@@ -49,20 +49,19 @@ class Lost(ToolError):
 
 
 class Process:
-    confinement: Confinement
+    confinement = Confinement("none", False, "Code can change files and reach the network.")
 
-    def __init__(self, guarded: Guarded, channel: socket.socket, scratch: Path) -> None:
-        self._guarded, self._channel, self._scratch = guarded, channel, scratch
+    def __init__(self, guarded: Guarded, line: wire.Line, scratch: Path) -> None:
+        self._guarded, self._line, self._scratch = guarded, line, scratch
         self.granted = _contents(())  # The folders that Landlock grants piecemeal, as they were.
         self.alive = True
 
     async def ask(
-        self, message: wire.Message, timeout: float, descriptors: Sequence[int] = ()
+        self, message: wire.Message, timeout: float, file: IO[bytes] | None = None
     ) -> tuple[wire.Message, bytes]:
         """One request and its reply. Any other outcome ends the process."""
         try:
-            exchange = wire.exchange(self._channel, message, descriptors)
-            return await asyncio.wait_for(exchange, timeout)
+            return await asyncio.wait_for(self._line.exchange(message, file), timeout)
         except asyncio.TimeoutError:
             cause = f"was stopped at its time limit of {timeout:g} s"
         except (EOFError, OSError):
@@ -91,7 +90,7 @@ class Process:
     def kill(self) -> None:
         self.alive = False
         self._guarded.kill()
-        self._channel.close()
+        self._line.close()
 
     async def close(self) -> None:
         self.kill()
@@ -102,7 +101,6 @@ class Process:
 
 async def start(site: Site, like: Confinement | None = None) -> Process:
     """A process that has run nothing yet. A replacement is never less confined than `like`."""
-    require_posix()
     if not site.folder.is_dir():
         raise ToolError(f"The working folder {site.folder} is gone. Change to another with %cd.")
     if like:
@@ -136,25 +134,29 @@ async def _spawn(site: Site, level: Level) -> Process:
         scratch = base / "scratch"
         scratch.mkdir()
         access.lend_font_list(scratch)
-        targets = proof.Targets(base, stack)
-        allowed = await asyncio.to_thread(
-            access.plan_access, site.folder, site.project, site.granted, site.only, targets.shown
-        )
-        ours, theirs = socket.socketpair()
-        on_failure.enter_context(ours).setblocking(False)
-        with theirs:
-            command = [
-                *sandboxes.wrapper(level, allowed, site.folder, scratch),
-                *(sys.executable, "-c", _BOOT, str(theirs.fileno())),
-                json.dumps(access.import_path(site.folder)),
-            ]
-            environment = access.environment(scratch)
-            guarded = Guarded(
-                command, site.folder, environment, scratch=base, descriptors=[theirs.fileno()]
+        command = [sys.executable, "-c", _BOOT, json.dumps(access.import_path(site.folder))]
+        hello: wire.Message = {"proof": None}
+        if level != "none":
+            targets = proof.Targets(base, stack)
+            hello["proof"] = targets.plan
+            allowed = await asyncio.to_thread(
+                access.plan_access,
+                site.folder,
+                site.project,
+                site.granted,
+                site.only,
+                targets.shown,
             )
-        process = Process(guarded, ours, scratch)
+            command[:0] = sandboxes.wrapper(level, allowed, site.folder, scratch)
+        line = wire.Line()
+        on_failure.callback(line.close)
+        environment = access.environment(scratch) | {wire.ADDRESS: line.address}
+        guarded = Guarded(
+            command, site.folder, environment, scratch=base, descriptors=line.descriptors
+        )
+        line.handed_over()
+        process = Process(guarded, line, scratch)
         on_failure.callback(process.kill)
-        hello: wire.Message = {"proof": None if level == "none" else targets.plan}
         if level == "landlock":
             grants = await asyncio.to_thread(landlock.grants, allowed)
             process.granted = _contents(p for p in grants["listed"] if str(base) not in p)
@@ -164,14 +166,13 @@ async def _spawn(site: Site, level: Level) -> Process:
         except Lost as error:
             said = process.take_output().strip().rpartition("\n")[2].rstrip(".")
             raise Lost(f"No start with confinement {level!r}: {said or error}.") from None
-        process.confinement = _verdict(level, targets.breaches(reply["worked"]))
+        if level != "none":
+            process.confinement = _verdict(level, targets.breaches(reply["worked"]))
         on_failure.pop_all()
         return process
 
 
 def _verdict(level: Level, breaches: list[str]) -> Confinement:
-    if level == "none":
-        return Confinement(level, False, "Code can change files and reach the network.")
     if breaches:
         return Confinement(level, False, f"Under {level} the worker could {', '.join(breaches)}.")
     return Confinement(level, True, "Writes, dot files, sockets and signals were tried and denied.")

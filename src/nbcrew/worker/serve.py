@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import socket
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,11 +13,10 @@ if TYPE_CHECKING:
     from nbcrew.worker.interpreter import Interpreter
 
 
-def main(descriptor: int) -> None:
-    channel, pid = socket.socket(fileno=descriptor), os.getpid()
-    channel.set_inheritable(False)
+def main() -> None:
+    channel, pid = wire.connect(), os.getpid()
     try:
-        hello, _ = wire.receive(channel)
+        hello = wire.receive(channel)
         if "landlock" in hello:
             landlock.confine(**hello["landlock"])
         wire.send(channel, {"worked": proof.attempt(hello["proof"]) if hello["proof"] else []})
@@ -27,7 +25,7 @@ def main(descriptor: int) -> None:
 
         interpreter = Interpreter()
         while True:
-            answer = _answer(interpreter, *wire.receive(channel))
+            answer = _answer(interpreter, wire.receive(channel))
             if os.getpid() != pid:
                 os._exit(0)  # The code forked, and this is the copy.
             wire.send(channel, *answer)
@@ -35,9 +33,7 @@ def main(descriptor: int) -> None:
         os._exit(0)
 
 
-def _answer(
-    interpreter: Interpreter, request: wire.Message, descriptors: list[int]
-) -> tuple[wire.Message, bytes]:
+def _answer(interpreter: Interpreter, request: wire.Message) -> tuple[wire.Message, bytes]:
     reply: wire.Message = {"error": None}
     payload = b""
     try:
@@ -47,7 +43,7 @@ def _answer(
             case "ready":
                 pass
             case "load":
-                interpreter.load(request["name"], descriptors[0])
+                interpreter.load(**request)
             case "forget":
                 interpreter.given.forget()
             case "get":
@@ -61,6 +57,4 @@ def _answer(
         reply["error"] = str(error)
     except (Exception, SystemExit) as error:
         reply["error"] = f"{type(error).__name__}: {error}"[:2000]
-    for descriptor in descriptors:
-        os.close(descriptor)
     return reply, payload

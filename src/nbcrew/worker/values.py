@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from nbcrew.errors import ToolError, did_you_mean
+from nbcrew.worker.wire import MOST_BYTES
 
 _TABLES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "Table"}
 
@@ -38,6 +39,11 @@ def encode(namespace: Mapping[str, Any], name: str) -> tuple[str, bytes]:
     if name not in namespace:
         raise ToolError(f"The agent made no variable {name!r}.{did_you_mean(name, namespace)}")
     value = namespace[name]
+    if (size := _size(value)) > MOST_BYTES:
+        raise ToolError(
+            f"`{name}` is {size / 1e9:.1f} GB, and at most {MOST_BYTES / 1e9:g} GB can be brought "
+            "back. Ask the agent for a part or a summary."
+        )
     try:
         return _encode(value)
     except (TypeError, ValueError) as error:
@@ -45,6 +51,14 @@ def encode(namespace: Mapping[str, Any], name: str) -> tuple[str, bytes]:
             f"`{name}` ({type(value).__name__}) can't be brought back: {error}. "
             "Only tables, arrays and JSON values can; ask the agent for one of those."
         ) from None
+
+
+def _size(value: Any) -> int:
+    if is_a(value, "pandas", "DataFrame"):
+        return int(value.memory_usage().sum())
+    if is_a(value, "polars", "DataFrame") or is_a(value, "polars", "Series"):
+        return int(value.estimated_size())
+    return size if isinstance(size := getattr(value, "nbytes", 0), int) else 0
 
 
 def _encode(value: Any) -> tuple[str, bytes]:
