@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nbcrew import flags
 from nbcrew.errors import InputError
+from nbcrew.flags import RUN_FLAGS
 from nbcrew.magics.line import Quoted, split
-from nbcrew.magics.syntax import OPTION_FLAGS, parse
+from nbcrew.magics.syntax import OWN_FLAGS, flags_of, parse
+from nbcrew.runtime.options import Options
 
 quick = settings(derandomize=True, deadline=None, database=None)
 
@@ -47,11 +50,21 @@ def test_errors_name_the_cause(line, said):
         parse("%delegate", line)
 
 
-@quick
-@given(st.lists(st.sampled_from([*OPTION_FLAGS, *"\"'={}- "]) | st.text(max_size=5)))
-def test_any_line_gives_a_result_or_our_error(parts):
+FLAGS = sorted({flag for magic in OWN_FLAGS for flag in flags_of(magic)})
+PIECES = st.sampled_from([*FLAGS, *"\"'“”={}-@\\", "--", "-h", "nan", "9" * 5000]) | st.text(
+    max_size=5
+)
+
+
+@settings(quick, max_examples=500)
+@given(
+    st.sampled_from(list(OWN_FLAGS)), st.lists(st.tuples(PIECES, st.sampled_from(["", " ", "="])))
+)
+def test_any_line_gives_a_result_or_our_error(magic, parts):
     with suppress(InputError):
-        assert all(isinstance(word, str) for word in parse("%%agent", " ".join(parts))[0])
+        words, parsed = parse(magic, "".join(map("".join, parts)))
+        assert all(isinstance(word, str) for word in words)
+        Options.checked(**flags.given(parsed, RUN_FLAGS))
 
 
 @quick

@@ -14,6 +14,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from nbcrew.context.mask import MASKED, is_secret
+from nbcrew.context.patience import timely_repr
 from nbcrew.context.text import count, listing, shorten, steady
 from nbcrew.events import Share
 
@@ -90,8 +91,10 @@ def in_order(collection: Iterable[Any]) -> Iterable[object]:
 
 def safe_repr(obj: object) -> str:
     try:
-        text = repr(obj)
-    except Exception as error:
+        text = timely_repr(obj)
+    except TimeoutError:
+        return f"<{type_name(obj)}, whose repr takes too long>"
+    except (Exception, SystemExit) as error:
         return f"<{type_name(obj)}, whose repr raised {type(error).__name__}>"
     return text if len(text) <= 20_000 else f"{text[:20_000]}…"
 

@@ -14,6 +14,7 @@ from nbcrew.events import Share
 
 SAMPLE_ROWS = 20_000
 _MAX_LEVELS = 20
+_LONG_TEXT = 1000  # characters, on average
 
 
 def sample_positions(length: int) -> list[int]:
@@ -50,10 +51,22 @@ class Column:
         if share == "values":
             try:
                 parts += self._missing()
-                parts += _spread(self.series if positions is None else self.series[positions])
+                if example := self._long_text():
+                    parts.append(example)
+                else:
+                    parts += _spread(self.series if positions is None else self.series[positions])
             except Exception:  # an exotic type costs its own statistics and no more
                 parts.append("not summarised")
         return ", ".join(parts)
+
+    def _long_text(self) -> str | None:
+        """Documents have no levels worth counting, and a sample of them can take gigabytes."""
+        if self.series.dtype.is_numeric() or len(self.series) <= _MAX_LEVELS:
+            return None
+        texts = [value for value in self.head(_MAX_LEVELS) if isinstance(value, str | bytes)]
+        if sum(map(len, texts)) <= _LONG_TEXT * len(texts):
+            return None
+        return f"long text, such as {literal(texts[0])} ({count(len(texts[0]), 'character')})"
 
     def _missing(self) -> list[str]:
         if (native := self._pandas) is None:

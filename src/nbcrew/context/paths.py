@@ -21,7 +21,7 @@ MAX_TEXT_BYTES = 8_000_000
 FIRST_PART = "the first 8 MB"
 MAX_FILES = 10_000
 _TEXT_LIMIT = 24_000
-_TABLE_ROWS = 200_000
+_TABLE_ROWS, _TABLE_BYTES = 200_000, 40_000_000
 _CODE = (".py", ".r", ".sql", ".jl", ".sh", ".stan")
 _CLUTTER = ("__pycache__", "node_modules", "site-packages")
 
@@ -135,12 +135,18 @@ def _delimited(path: Path, share: Share) -> str | None:
 
 
 def _parquet(path: Path, share: Share) -> str:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
-        total = file.metadata.num_rows
-        rows = min(_TABLE_ROWS, 5_000_000 // max(file.metadata.num_columns, 1))
-        if total <= rows:
-            return describe(file.read(), share)
-        first = next(file.iter_batches(rows))
-    return f"{total:,} rows. Only the first {len(first):,} are described.\n{describe(first, share)}"
+    batches, rows, size = [], 0, 0
+    # Buffered, or a whole row group is read for the sake of its first rows.
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+        total, schema = file.metadata.num_rows, file.schema_arrow
+        step = max(min(1000, _TABLE_BYTES // 8 // max(file.metadata.num_columns, 1)), 1)
+        for batch in file.iter_batches(step):
+            batches.append(batch)
+            rows, size = rows + len(batch), size + batch.nbytes
+            if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:
+                break
+    part = f"{total:,} rows. Only the first {rows:,} are described.\n" * (rows < total)
+    return part + describe(pa.Table.from_batches(batches, schema), share)

@@ -83,9 +83,11 @@ def _table(obj: Any) -> _Table | None:
             return _Table(
                 len(obj), obj.columns, lambda i: Column.of(obj.iloc[:, i]), obj.index, pivoted
             )
+        if isinstance(obj, pd.MultiIndex):  # a level at a time: a tuple for each row is slow
+            names = [f"level_{i}" if name is None else name for i, name in enumerate(obj.names)]
+            return _Table(len(obj), names, lambda i: Column.of(pd.Series(obj.get_level_values(i))))
         if isinstance(obj, pd.Index | pd.Categorical):
-            values = obj.to_flat_index() if isinstance(obj, pd.Index) else obj
-            return _series(Column.of(pd.Series(values)), None)
+            return _series(Column.of(pd.Series(obj)), None)
         return _series(Column.of(obj), obj.index) if isinstance(obj, pd.Series) else None
     if not libraries(obj) & {"polars", "pyarrow", "narwhals", "modin", "cudf"}:
         return None
