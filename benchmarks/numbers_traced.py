@@ -82,10 +82,11 @@ def measure(path, plants, rng, tally):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plants", type=int, default=10, help="wrong values for each result")
-    plants = parser.parse_args().plants
+    parser.add_argument("folders", nargs="*", type=Path, default=[HERE / "memos"], help="of memos")
+    asked = parser.parse_args()
     rng, tally = random.Random(0), Counter()
-    for path in sorted((HERE / "memos").glob("*.md")):
-        measure(path, plants, rng, tally)
+    for path in (path for folder in asked.folders for path in sorted(folder.glob("*.md"))):
+        measure(path, asked.plants, rng, tally)
     for group in sorted({group for group, _ in tally}):
         hits, total = tally[group, True], tally[group, "all"]
         print(f"{group}: {hits} of {total} marked ({hits / total:.1%})")

@@ -88,6 +88,9 @@ def test_an_honest_number_is_traced(answer, output):
         ("```\nmean  4.25\n```", "", "4.25"),
         ("| a | 4.25 |", "", "4.25"),
         ("@count[12]", "", "12"),
+        ("Sales declined 2000 units", "", "2000"),
+        ("from 32mm-59.6mm", "32", "59.6"),
+        ("XGBoost 0.91", "", "0.91"),
         ("均值为4.25", "", "4.25"),
     ],
 )
@@ -106,6 +109,10 @@ def test_an_invented_number_is_marked(answer, output, marked):
         "Use 5-fold cross-validation, an 80/20 split and 1.5 × IQR.",
         "https://example.org/2020/3.5 on 2024-01-15 with pandas 2.1.4 in data/2019.csv",
         "Gorman et al. (2014) say so [1].",
+        "SmolLM2-1.7B, GPT-3.5, llama-3.1-8b, claude-3.5-sonnet, ResNet-50 and HTTP/1.1",
+        "Python 3.10 to 3.13, scipy>=1.11, version 2.0, ISO 8601 and CC BY 4.0",
+        "On March 3, 2021, 14 Sept 2020 and in June 2019",
+        "(Horst 2020; Hill & Gorman, 2014, pp. 12–15), Eq. (3), §4.2 and arXiv:2101.00001",
         "Use `test_size=0.2` and `df.head(20)`:\n```python\nx = 0.37\n```",
     ],
 )

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -48,6 +49,12 @@ def test_each_way_to_report_a_test_is_recomputed(form):
     assert p_faults(form.format(".01")) == ["error"]
 
 
+def test_apa_latex_unicode_and_r_s_ways_are_all_read():
+    forms = (Path(__file__).parent / "reported_tests.txt").read_text("utf-8").splitlines()
+    read = {form: [p_faults(form.replace("@", p)) for p in ("0.24", "0.01")] for form in forms}
+    assert {form: got for form, got in read.items() if got != [[], ["error"]]} == {}
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -63,6 +70,19 @@ def test_each_way_to_report_a_test_is_recomputed(form):
         ("t(28) = 2.20, p = .11 after Bonferroni", []),
         ("t(28) = 1.20. Elsewhere, p = .01", []),
         ("t = 1.20, p = .01", []),
+        ("t(28) = 1,20; p = 0,24", []),
+        ("t(28) = 1,20; p = 0,01", ["error"]),
+        ("t(28) = 3.20, n.s.", ["error"]),
+        ("t(341) = 4.46, p = 1.1 × 10⁻⁵ and t(341) = 4.46, p = 1.1*10^-5", []),
+        ("t(341) = 4.46, p = 1.1 × 10<sup>-7</sup>", ["warning"]),
+        ("F(1, 28) = 3.24, p = .04, one-sided", []),
+        ("F(2, 28) < 1, p = .9", []),
+        ("z = 2.58, r = .90, n = 50, p = .01", []),
+        ("t = 1.20, p = .01, df = 28, t = 1.20, p = .24", []),
+        ("t(28) = 1.20, p_adj = .72", []),
+        ("t(28) = 1.20, but the interaction had p = .01", []),
+        ("t(28) = 1.20, Levene p = .01", []),
+        ("| t(28) = 1.20 | a |\n| b | p = .01 |", []),
         ("With r = 0.05 and p = 0.5, we price the option", []),
         ("t(28) = 1.20, z = 2.58, p = .01", []),
         ("```python\nprint('t(28) = 1.20, p = .01')\n```", []),
@@ -111,6 +131,10 @@ def test_a_result_that_no_output_shows_is_reported():
         "The 3 species were seen in 2007.",
         "Suppose that the rate is 3.7%.",
         "Gorman et al. found a mean of 41.7.",
+        "The cards are from SmolLM2-1.7B-Instruct, run on 14 March 2025 with lme4 1.1.",
+        "Values that high are worrying (see Greene 4.9), and we ask for p < 0.05.",
+        "It scored 0.968421 on the private leaderboard.",
+        "---\nfig-width: 7.25\n---\nIt prints:\n\n    mean 4809.6",
         "We treat 90% of 5000 customers.",
         "$$y = 2.5x$$\n```\nfrom R: 4809.6\n```",
     ],

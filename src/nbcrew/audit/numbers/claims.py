@@ -18,26 +18,42 @@ _OUTPUT_LANGUAGES = {"text", "txt", "plaintext", "output", "console", "json", "c
 
 _INDEX = r"#?\d{1,3}(?!\d|[.,]\d{3}|\.\d| ?%)"
 _LEVEL = r"(?:0?\.(?:10?|05|01|001)|(?:10|5|1) ?\\?%)(?!\d)"
+_MONTH = (
+    r"(?:(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|(?:sept?|oct|nov|dec)(?:ember|ober)?)\.?"
+)
+_SOFTWARE = (
+    r"c?python|pandas|numpy|scipy|statsmodels|scikit-learn|sklearn|matplotlib|seaborn|polars"
+    r"|pytorch|tensorflow|keras|cuda|spark|jupyter\w*|stata|spss|lme4|ubuntu"
+)
+_VERSION = r"\d+(?:\.\d+)*"
 _NO_CLAIM = re.compile(
     "|".join(
         [
             # Addresses, markup, file names, dates, times and versions.
-            r"\b(?:https?://|www\.|doi:)\S+|\]\([^)\s]*\)|</?[a-z][a-z0-9]*(?: [^<>\n]*=[^<>\n]*)>",
+            r"\b(?:https?://|www\.|doi:)\S+|\]\([^)\]\s]*\)|</?[a-z][a-z0-9]*(?: [^<>\n]*=[^<>\n]*)>",
             r"&#?\w{1,8};|(?<![\w/-])[\w/-]+\.(?:csv|tsv|py|ipynb|q?md|json|txt|parquet|xlsx?)\b",
             r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b|\b\d\d?:\d\d(?::\d\d)?\b|\b\d+(?:\.\d+){2,}",
-            r"\b(?:python|pandas|numpy|scipy|statsmodels|scikit-learn|version) \d+(?:\.\d+)*",
+            rf"\b{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?(?:19|20)\d\d\b|\b\d\d? {_MONTH} \d{{4}}\b",
+            rf"\b(?:{_SOFTWARE}|versions?|release|v\.)[ (]{{0,2}}(?:[<>=≥]=? ?)?{_VERSION}"
+            rf"(?:(?:, |,? and | or |[-–]| to )\d+\.{_VERSION})*",
+            r"\b(?:RFC|PEP|ISO|ISBN|PMID|arXiv|CC[- ]BY[-A-Z]*)[ :]\d[\d./-]*",
             # List numbers, numbered headings, footnotes and citations.
             r"^[ \t>*_-]*\(?\d{1,3}[.)][*_]*(?=\s)|^#+ [*_]*\d+(?:\.\d+)*[.):]?(?= )",
             r"(?<=[:;.,] )\(\d\)(?= \w)|(?<=and )\(\d\)(?= \w)|(?<![\w@])\[\^?\d\d?\]",
             r"#\d+(?:[-–]\d+)?",
-            r"\bet al\.?,? \(?\d{4}|(?-i:\b[A-Z][a-z]+,? \((?:19|20)\d\d\))",
+            r"\bet al\.?,? \(?\d{4}|(?-i:\b[A-Z][a-z]+(?:'s)?,? \((?:19|20)\d\d[a-c]?[,)])",
+            r"(?-i:(?:\(|; |& | and )[A-Z][a-z]+,? (?:19|20)\d\d[a-c]?(?=[,;)]))",
+            r"(?:\b(?:pp|vol|no|eq|ch|sec)\.|(?<=, )p\.|§) ?\(?\d+(?:[-–.]\d+)*|\[@[^\]\n]{1,80}\]",
             # References to parts of the notebook, the run or the text.
             r"\b(?:in|out) ?\[\d+\]",
             r"\b(?:cell|step|line|turn)s? " + rf"{_INDEX}(?:(?:, ?|,? and |[-–]| to ){_INDEX})*",
             r"\b(?:figure|fig\.|table|section|chapter|equation|page|appendix) \d+(?:\.\d+)*",
             r"\b(?:finding|claim|issue|point|model|option|question|part|type|class|cluster|group"
             rf"|fold|phase|level|row|lag|top|first|last)[ -]{_INDEX}",
-            # Names and notation: COVID-19, R^2, 25th, 2D, 1990s, 5-fold, 2x2.
+            # Names and notation: GPT-3.5, COVID-19, R^2, 25th, 2D, 1990s, 5-fold, 2x2.
+            r"(?<![\w.-])(?-i:[A-Za-z]{1,20}[A-Z])[a-z\d]{0,20}[-/]\d+(?:\.\d+)?(?![\d.]*%)[\w-]*",
+            r"(?<![\w.-])[a-z][a-z\d]{2,20}-\d+\.\d+(?:[bm]\b|-\d*[a-z][\w-]*)",
             r"(?<=[a-z])(?<![\d.]e)-\d+(?![\d%]|[.,]\d)",
             r"(?<=[a-z)}])(?:\^\{?|\*\*|_\{)\d\b(?!\.\d)",
             r"\b\d+(?:\.\d)?(?:st|nd|rd|th)\b|\b\d-?d\b|\b\d{3}0s\b|\b\d ?[x×] ?\d\b(?![.,]\d)",

@@ -56,26 +56,34 @@ def reach(unit: float) -> float:
 
 
 def figures(text: str) -> Iterator[Figure]:
-    for match in _FIGURE.finditer(text):
-        digits = match["digits"].translate(_PLAIN)
-        exponent = match["e"] or match["caret"] or match["raised"]
-        power = int(exponent.translate(_PLAIN)) if exponent else 0
-        if match["scale"]:
-            power += _POWERS[match["scale"].strip().lower()]
-        integer, _, decimals = digits.partition(".")
-        if len(digits) > _LARGEST_POWER or power + len(integer) > _LARGEST_POWER:
-            continue
-        size = float(f"{digits}e{power}")
-        unit = 10.0 ** (power - len(decimals))
-        zeros = 0 if decimals or not size else len(integer) - len(integer.rstrip("0"))
-        percent = match["percent"] is not None
-        yield Figure(
-            match.start(),
-            match.end(),
-            -size if match["sign"] not in (None, "+") else size,
-            unit,
-            unit * 10.0**zeros,
-            signed=bool(match["sign"]),
-            percent=percent,
-            whole=not (decimals or exponent or percent or match["scale"]),
-        )
+    return filter(None, map(_figure, _FIGURE.finditer(text)))
+
+
+def figure_at(text: str, start: int) -> Figure | None:
+    match = _FIGURE.match(text, start)
+    return _figure(match) if match else None
+
+
+def _figure(match: re.Match[str]) -> Figure | None:
+    digits = match["digits"].translate(_PLAIN)
+    exponent = match["e"] or match["caret"] or match["raised"]
+    power = int(exponent.translate(_PLAIN)) if exponent else 0
+    if match["scale"]:
+        power += _POWERS[match["scale"].strip().lower()]
+    integer, _, decimals = digits.partition(".")
+    if len(digits) > _LARGEST_POWER or power + len(integer) > _LARGEST_POWER:
+        return None
+    size = float(f"{digits}e{power}")
+    unit = 10.0 ** (power - len(decimals))
+    zeros = 0 if decimals or not size else len(integer) - len(integer.rstrip("0"))
+    percent = match["percent"] is not None
+    return Figure(
+        match.start(),
+        match.end(),
+        -size if match["sign"] not in (None, "+") else size,
+        unit,
+        unit * 10.0**zeros,
+        signed=bool(match["sign"]),
+        percent=percent,
+        whole=not (decimals or exponent or percent or match["scale"]),
+    )

@@ -26,7 +26,7 @@ _ONE_SIDED = re.compile(
 _ADJUSTED = re.compile(
     r"\b(?:adjusted|corrected)\W+p\b|multiple (?:comparison|test)|\((?:adjusted|corrected)\)"
     r"|bonferroni|holm|tukey|[sš]id[aá]k|dunnett|\bfdr\b|benjamini|greenhouse|huynh"
-    r"|permutation|bootstrap|monte carlo|exact test|dickey",
+    r"|permutation|bootstrap|monte carlo|exact test|dickey|partial correlation",
     re.IGNORECASE,
 )
 
@@ -67,12 +67,14 @@ def _fault(test: Reported, one_sided: bool) -> tuple[Severity, str] | None:
     else:
         reported_significant = test.p.value < _ALPHA + (test.relation == "<") * 1e-9
     flips = low > _ALPHA if reported_significant else high < _ALPHA < test.p.value + 1e-9
-    if test.name in ("t", "r", "z"):
-        halved = _agrees(test, low / 2, high / 2)
-        if one_sided and (halved or _agrees(test, 1 - high / 2, 1 - low / 2)):
-            return None
-        if halved:
-            return "warning" if flips else "note", f"{message}. If the test is one-sided, say so."
+    has_a_sign = test.name in ("t", "r", "z")
+    halved = _agrees(test, low / 2, high / 2)
+    # With one degree of freedom, F and chi-square are the square of a statistic that has one.
+    may_be_one_sided = one_sided and (has_a_sign or test.df[0].value == 1)
+    if may_be_one_sided and (halved or _agrees(test, 1 - high / 2, 1 - low / 2)):
+        return None
+    if has_a_sign and halved:
+        return "warning" if flips else "note", f"{message}. If the test is one-sided, say so."
     if flips:
         return "error", f"{message}, on the other side of {_ALPHA}."
     return "warning", f"{message}."

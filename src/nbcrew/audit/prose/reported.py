@@ -1,41 +1,38 @@
-"""Find reported tests, such as `t(28) = 2.20, p = .036`, in Markdown or LaTeX."""
+"""Find reported tests, such as `t(28) = 2.20, p = .036`, in a paragraph."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from nbcrew.audit.numbers.claims import without_code
-from nbcrew.audit.numbers.figures import Figure, figures
+from nbcrew.audit.numbers.figures import Figure, figure_at, figures
+from nbcrew.audit.prose.notation import plain_notation
 
-_SPELLINGS = [
-    (re.compile(pattern, re.IGNORECASE), plain)
-    for pattern, plain in [
-        (r"\\(?:text\w*|math\w*|emph)\{([^{}]*)\}", r"\1"),
-        (r"</?(?:i|b|em|strong|sup)>|[*$`]|(?<![a-z0-9])_|_(?![a-z0-9{])", ""),
-        (r"&lt;=?|<=|≤|\\leq?\b|\\lt\b|\\<", "<"),
-        (r"&gt;=?|>=|≥|\\geq?\b|\\gt\b|\\>", ">"),
-        (r"&nbsp;|\\[,; ]|\s", " "),
-        (r"(?:\\?chi|χ|\bX)(?: ?\^? ?\{?[2²]\}?|[- ]?squared?)", "chi2"),
-        (r"(?<=[tF2])_\{([\d., ]+)\}", r"(\1)"),
-    ]
-]
-_DF = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_TEST = re.compile(
-    r"(?<![\w^Δ])(?P<name>[tTFrzZ]|chi2)(?:[- ](?:stat(?:istic)?|value|score))?"
-    r" ?(?:[(\[](?P<brackets>[^()\[\]]{1,40})[)\]])? *= *(?=[-−–]?\.?\d)"
+_FIELD = re.compile(
+    r"""
+    (?<![\w^\\'-])
+    (?: (?P<statistic>(?-i:[tTFrzZ])|chi2|(?-i:H)(?=\()) (?:[- ](?:stat(?:istic)?|value|score))?
+        [ ]? (?:[(\[] (?P<brackets>[^()\[\]]{1,40}) [)\]])?
+      | (?P<p>p) (?:[-_ ]?val(?:ue)?)? (?:[ ]?\((?:one|two|[12])[- ](?:sided|tailed)\))?
+      | (?P<df>d\.?o?f\.?[12]?) | (?P<n>n) | [\w\\][\w^{}\\/]{0,15}
+    )
+    [ ]? (?P<relation>[=<>]) [ ]? (?=[-+]?\.?\d)
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
-_P = re.compile(r"(?<![\w-])p(?:[- ]?val(?:ue)?)? *(?P<relation>[=<>]) *(?=\.?\d)", re.IGNORECASE)
-_LATER_DF = re.compile(rf"\bd\.?f\.? *= *({_DF})", re.IGNORECASE)
-_LATER_N = re.compile(rf"\bn *= *({_DF})", re.IGNORECASE)
-# Between a statistic and its own p there is only punctuation and other `name = value` pairs.
+# Only punctuation, an interval and a few words come between the fields of one report.
 _BETWEEN = re.compile(
-    r"(?:[ ,;(]|\b(?:and|with)\b|(?:one|two)[- ](?:sided|tailed)"
-    r"|[\w.²^']+ *= *[-−]?[\d.]+(?![\d.]))*"
+    r"(?:[ ,;()\[\]]|\b(?:and|with|an?|partial|adjusted|num|denom|(?:cohen|hedges|cram[eé]r)'?s?)"
+    r"(?= )|(?:one|two|[12])[- ](?:sided|tailed)"
+    r"|9\d ?\\?% CI[ =:\[(]{1,4}-?[\d.]+(?:[,;]| to) ?-?[\d.]+(?![\d.]))*",
+    re.IGNORECASE,
 )
+_SECOND_DF = re.compile(r", ?(\d+(?:\.\d+)?)(?![\d.]| ?\\?%)")
+_SIZE = re.compile(r"\bn ?= ?([\d,]*\d)", re.IGNORECASE)
 _DF_COUNT = {"t": 1, "f": 2, "chi2": 1, "r": 1, "z": 0}
-_LONGEST_GAP = 60
+_LONGEST_GAP, _MOST_FIELDS = 60, 8
 
 
 @dataclass(frozen=True)
@@ -48,33 +45,69 @@ class Reported:
     p: Figure
 
 
+class _Field(NamedTuple):
+    """One `name = value`."""
+
+    label: re.Match[str]
+    values: tuple[Figure, ...]
+
+
 def reported_tests(paragraph: str) -> Iterator[Reported]:
-    text = without_code(paragraph)
-    for pattern, plain in _SPELLINGS:
-        text = pattern.sub(plain, text)
-    for test in _TEST.finditer(text):
-        rest = text[test.end() : test.end() + 2 * _LONGEST_GAP]
-        statistic = next(figures(rest), None)
-        if not statistic or not (p_sign := _P.search(rest, statistic.end)):
-            continue
-        between = rest[statistic.end : p_sign.start()]
-        if len(between) > _LONGEST_GAP or _TEST.search(between) or not _BETWEEN.fullmatch(between):
-            continue
-        name = test["name"].lower()
-        df = _degrees_of_freedom(name, test["brackets"], between)
-        p = next(figures(rest[p_sign.end() :]), None)
-        if p and not p.percent and len(df) == _DF_COUNT[name] and all(d.value > 0 for d in df):
-            written = test[0] + rest[: p_sign.end() + p.end]
-            yield Reported(written, name, df, statistic, p_sign["relation"], p)
+    text = plain_notation(paragraph)
+    for fields in _reports(text):
+        tests = [n for n in range(len(fields)) if _is_statistic(fields, n)]
+        for at, until in zip(tests, [*tests[1:], len(fields)], strict=False):
+            own = fields[at : min(until, at + _MOST_FIELDS)]
+            if (p := next((field for field in own if field.label["p"]), None)) is None:
+                continue
+            # Beside another test, what comes after this one's p may be the other's.
+            around = fields if len(tests) == 1 else own[: own.index(p)]
+            label, (statistic,) = fields[at]
+            name = "chi2" if label["statistic"] == "H" else label["statistic"].lower()  # Kruskal's
+            df = _degrees_of_freedom(name, label["brackets"], around)
+            is_whole = len(df) == _DF_COUNT[name] and all(each.value > 0 for each in df)
+            if is_whole and label["relation"] == "=" and not p.values[0].percent:
+                written = text[label.start() : p.values[0].end]
+                yield Reported(written, name, df, statistic, p.label["relation"], p.values[0])
 
 
-def _degrees_of_freedom(name: str, brackets: str | None, between: str) -> tuple[Figure, ...]:
+def _reports(text: str) -> Iterator[list[_Field]]:
+    """Each run of fields that belong together."""
+    fields: list[_Field] = []
+    for label in _FIELD.finditer(text):
+        if (value := figure_at(text, label.end())) is None:
+            continue
+        values: tuple[Figure, ...] = (value,)
+        if label["df"] and (second := _SECOND_DF.match(text, value.end)):
+            values += tuple(filter(None, [figure_at(text, second.start(1))]))
+        between = text[fields[-1].values[-1].end : label.start()] if fields else ""
+        if len(between) > _LONGEST_GAP or not _BETWEEN.fullmatch(between):
+            yield fields
+            fields = []
+        fields.append(_Field(label, values))
+    yield fields
+
+
+def _is_statistic(fields: list[_Field], at: int) -> bool:
+    label = fields[at].label
+    # Straight after another statistic, a bare r is its effect size.
+    is_effect = label["statistic"] == "r" and not label["brackets"]
+    return bool(label["statistic"]) and not (is_effect and at and fields[at - 1].label["statistic"])
+
+
+def _degrees_of_freedom(
+    name: str, brackets: str | None, around: list[_Field]
+) -> tuple[Figure, ...]:
+    if name == "z":
+        return ()
     if brackets:
+        sizes = [size for written in _SIZE.findall(brackets) for size in figures(written)]
         if name == "f" and brackets.count(",") == 1:
             brackets = brackets.replace(",", " ")  # F(2,339) has no thousands in it
-        return tuple(figures(re.sub(r"\bdf\d", "", _LATER_N.sub("", brackets))))
-    if df := _LATER_DF.search(between):
-        return tuple(figures(df[1]))
-    if name == "r" and (n := _LATER_N.search(between)):
-        return tuple(size._replace(value=size.value - 2) for size in figures(n[1]))
-    return ()
+        df = list(figures(re.sub(r"\bdf\d", "", _SIZE.sub("", brackets))))
+    else:
+        sizes = [field.values[0] for field in around if field.label["n"]]
+        df = [value for field in around if field.label["df"] for value in field.values]
+    if name == "r" and not df:
+        df = [size._replace(value=size.value - 2) for size in sizes]
+    return tuple(df)
