@@ -5,17 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from narwhals.dependencies import is_into_dataframe
-
 from nbcrew.api.launch import Call, prepare, start
 from nbcrew.api.run import Run
-from nbcrew.context import Notebook, render_cells
+from nbcrew.context import Notebook
 from nbcrew.definitions import Agent
 from nbcrew.errors import InputError
 from nbcrew.host import Host, current_host
 from nbcrew.runtime import review as work
-from nbcrew.runtime.job import Job
+from nbcrew.runtime.job import Handed, Job
 from nbcrew.runtime.options import Options
+from nbcrew.runtime.tree import Tree
 
 
 def review(
@@ -37,30 +36,39 @@ def start_review(
     host: Host,
     shown: bool = True,
 ) -> Run:
-    call = Call(() if no_model else work.REVIEWERS, "", options=options, host=host)
-    tree, agents, handed = prepare(call)
+    if execute and file is None:
+        raise InputError("--execute runs a file's code. Name the file, or leave it out.")
+    # With a file, --cells chooses among its cells, and not this notebook's.
+    here = options if file is None else replace(options, cells=None)
+    tree, agents, _ = prepare(Call(() if no_model else work.REVIEWERS, "", options=here, host=host))
     if file is not None:
-        path = Path(file).expanduser()
-        notebook = Notebook.read(path)
-        tree.notebook = notebook.only(notebook.select(options.cells)) if options.cells else notebook
-        tree.variables.clear()  # this kernel's are not that file's
-        if execute:
-            tree.folder = path.resolve().parent
-            tree.setup = {c.position: c.source for c in notebook.cells if c.kind == "code"}
-        else:
-            why = "a file's code runs only with --execute"
-            tree.withheld = dict.fromkeys(("run_python", "run_cells"), why)
-    elif options.cells:
+        _turn_to(tree, Path(file).expanduser(), execute)
+    if options.cells:
         tree.notebook = tree.notebook.only(tree.notebook.select(options.cells))
     if not tree.notebook.cells and file is None:
         raise InputError("There is no cell above to review. Run some first, or name a file.")
-    if agents:
-        handed.variables = {k: v for k, v in tree.variables.items() if is_into_dataframe(v)}
-        handed.pieces["cells"] = render_cells(tree.notebook.cells, tree.share)
-    task = f"Review {'this notebook' if file is None else file}"
-    job = Job(tree, Agent("review", title="Review"), task, handed)
+    task, label = ("Review this notebook", None) if file is None else (f"Review {file}", str(file))
+    job = Job(tree, Agent("review", title="Review"), task, Handed(), label=label)
 
     def again() -> None:
         start_review(file, execute, no_model, replace(options, fresh=True, bg=True), host)
 
-    return start(job, partial(work.review, agents=agents, live=file is None), again, shown)
+    return start(job, partial(work.review, agents=agents, execute=execute), again, shown)
+
+
+def _turn_to(tree: Tree, path: Path, execute: bool) -> None:
+    """Make the file all that is reviewed."""
+    tree.notebook = Notebook.read(path)
+    # This kernel's variables are not that file's, now or when the run is reproduced.
+    tree.variables.clear()
+    tree.options = replace(tree.options, only=True)
+    if not execute:
+        why = "a file's code runs only with --execute"
+        tree.withheld = dict.fromkeys(("run_python", "run_cells"), why)
+    elif tree.notebook.language == "python":
+        tree.folder = path.resolve().parent
+    else:
+        raise InputError(
+            f"The code of {path.name} is {tree.notebook.language.capitalize()}, and only Python "
+            "can be run. Leave out --execute."
+        )

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from nbcrew.errors import InputError, RunError
 from nbcrew.events import Finding, Status, Usage
 from nbcrew.runtime import background
+from nbcrew.runtime.corrections import findings_of
 from nbcrew.runtime.job import Job
 from nbcrew.trace import Step
 
@@ -79,8 +80,7 @@ class Run:
     @property
     def findings(self) -> list[Finding]:
         """Children included, worst first."""
-        found = [finding for run in self._state.walk() for finding in run.findings]
-        return sorted(found, key=lambda each: ("error", "warning", "note").index(each.severity))
+        return findings_of(self._state)
 
     @property
     def data(self) -> Any:
@@ -119,9 +119,14 @@ class Run:
         jobs = [tree.jobs[run.id] for run in self._state.walk() if run.steps]
         for named in (job.handed.variables for job in jobs):
             named |= {k: current[k] for k in tree.named_globals & named.keys() & current.keys()}
+        tree.desk.has_buttons = False  # the card has closed, so a question must be typed
+        again = background.submit(reproduce(jobs, only_cited))
         try:
-            return [x for job in jobs for x in background.result_of(reproduce(job, only_cited))]
+            while not again.done():
+                tree.desk.serve(TICK)
+            return again.result()
         finally:
+            again.cancel()
             tree.variables.clear()
 
     def to_notebook(self, path: str | Path) -> None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import sys
-from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nbcrew.errors import InputError, NbcrewError
-from nbcrew.files import write_atomically
+from nbcrew.files import printable
 from nbcrew.flags import REVIEW_FLAGS, RUN_FLAGS, Parser, given
 
 if TYPE_CHECKING:
-    from nbcrew.api.run import Run
+    from nbcrew.api.reviews import Report
 
 
 def review(words: list[str]) -> int:
@@ -26,87 +26,95 @@ def review(words: list[str]) -> int:
     parsed = parser.read(words)
     if parsed.j < 1:
         parser.error("-j needs a number above zero")
+    # `--html *.ipynb` would otherwise write the page over the first notebook.
+    if parsed.html and parsed.html.suffix.lower() not in (".html", ".htm"):
+        parser.error(f"--html needs a name that ends in .html, not {str(parsed.html)!r}")
 
-    runs, errors = _review_all(parsed)
-    for file, error in errors.items():
-        print(f"{file}: {error}", file=sys.stderr)
-    if parsed.json:
-        files = dict.fromkeys(parsed.files)
-        print(json.dumps([_report(f, runs.get(f), errors.get(f)) for f in files], indent=2))
-    else:
-        for file, run in runs.items():
-            print(_text(file, run))
-    if parsed.html:
-        _write_page(parsed.html, list(runs.values()))
-    findings = [finding for run in runs.values() for finding in run.findings]
-    findings = [finding for finding in findings if finding.verdict in (None, "refuted")]
-    return 2 if errors else int(any(finding.severity == "error" for finding in findings))
-
-
-def _review_all(parsed: Namespace) -> tuple[dict[str, Run], dict[str, str]]:
-    from rich.console import Console
-    from rich.progress import track
-
-    from nbcrew.api.review import start_review
-    from nbcrew.host import ScriptHost
+    from nbcrew.api.reviews import review_files, write_page
     from nbcrew.runtime.options import Options
 
-    options, host = Options.checked(**given(parsed, RUN_FLAGS)), ScriptHost({})
-    files = list(dict.fromkeys(parsed.files))
-    waiting = iter(files)
-    runs: dict[str, Run] = {}
-    going: dict[str, Run] = {}
-    errors: dict[str, str] = {}
-
-    def finish_one() -> None:
-        while len(going) < parsed.j and (file := next(waiting, None)) is not None:
-            try:
-                run = start_review(file, parsed.execute, parsed.no_model, options, host, False)
-            except NbcrewError as error:
-                errors[file] = str(error)
-                return
-            runs[file] = going[file] = run
-        while True:
-            for file, run in going.items():
-                if run._job.finished.done():
-                    if going.pop(file).status != "done":
-                        errors[file] = run.reason
-                    return
-            for run in going.values():
-                run._join(timeout=0.001)
-
-    console = Console(stderr=True)
-    hidden = len(files) == 1 or not console.is_terminal
-    for _ in track(files, "Reviewing", console=console, transient=True, disable=hidden):
-        finish_one()
-    return runs, errors
+    options = Options.checked(**given(parsed, RUN_FLAGS))
+    with _progress(len(set(parsed.files))) as advance:
+        reports = review_files(
+            parsed.files, parsed.execute, parsed.no_model, options, parsed.j, advance
+        )
+    if parsed.json:
+        print(json.dumps([_as_json(report) for report in reports], indent=2))
+    else:
+        for report in reports:
+            for line in _lines(report, options.dry_run):
+                _say(line)
+    for trouble in _troubles(reports):
+        print(printable(trouble), file=sys.stderr)
+    if parsed.html:
+        write_page(parsed.html, reports)
+    if any(report.error for report in reports):
+        return 2
+    return int(any(each.severity == "error" for report in reports for each in report.reproduced))
 
 
-def _report(file: str, run: Run | None, error: str | None) -> dict[str, object]:
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[Report], None]]:
+    if not sys.stderr.isatty():
+        yield lambda report: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+    # Drawn only when a file ends, or it would write over a question that waits for its answer.
+    with Progress(
+        *columns,
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as bar:
+        task = bar.add_task("Reviewing", total=total)
+        yield lambda report: bar.update(task, advance=1, refresh=True)
+
+
+def _as_json(report: Report) -> dict[str, object]:
     findings = [
         {"kind": each.kind, "severity": each.severity, "cell": each.cell, "message": each.message}
-        for each in (run.findings if run else ())
+        | ({"verdict": each.verdict} if each.verdict else {})
+        for each in report.findings
     ]
-    return {"file": file, "findings": findings} | ({"error": error} if error else {})
+    error = {"error": report.error} if report.error else {}
+    return {"file": report.file, "findings": findings, **error}
 
 
-def _text(file: str, run: Run) -> str:
-    lines = [
-        f"{file}{f', cell {each.cell}' if each.cell else ''}: {each.severity} "
-        f"[{each.verdict or each.kind}] {each.message}"
-        for each in run.findings
-    ]
-    lines += [f"{file}: {notice.text}" for notice in run._state.notices]
-    lines.append(f"{file}: {run.text}" if run.text else "")
-    if run.untraced:
-        lines.append(f"These numbers appear in no output: {', '.join(run.untraced)}")
-    return "".join(c for c in "\n".join(lines) if c.isprintable() or c in "\n\t")
+def _lines(report: Report, dry_run: bool) -> Iterator[str]:
+    file, reproduced = report.file, dict.fromkeys(report.reproduced)
+    for each in sorted(report.findings, key=lambda each: each not in reproduced):
+        standing = each.verdict if each.verdict == "supported" else "open"
+        tag = ("reproduced" if each in reproduced else standing) if each.verdict else each.kind
+        place = f"{file}, cell {each.cell}" if each.cell else file
+        yield f"{place}: {each.severity} [{tag}] {each.message}"
+    if not (report.findings or report.error):
+        yield f"{file}: No findings."
+    if dry_run and report.state.children:
+        yield report.state.text
+    elif (memo := report.memo) and memo.text:
+        yield f"{file}: {memo.title}: {memo.text}"
+        if untraced := [number.written for number in memo.numbers if number.source is None]:
+            yield f"These numbers appear in no output: {', '.join(untraced)}"
 
 
-def _write_page(path: Path, runs: list[Run]) -> None:
-    from nbcrew.display import html_page
+def _troubles(reports: list[Report]) -> Iterator[str]:
+    """Warnings and errors. One that many files share, such as a missing key, is said once."""
+    files: dict[str, list[str]] = {}
+    for report in reports:
+        notices = (notice for run in report.state.walk() for notice in run.notices)
+        warnings = [notice.text for notice in notices if notice.level == "warning"]
+        for text in dict.fromkeys(filter(None, [*warnings, report.error])):
+            files.setdefault(text, []).append(report.file)
+    for text, (first, *others) in files.items():
+        yield f"{first}{f' and {len(others)} more' if others else ''}: {text}"
 
-    try:
-        write_atomically(path, html_page([run._state for run in runs], "Review").encode())
-    except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror}. Choose another path.") from None
+
+def _say(line: str) -> None:
+    """Windows' pipes have no χ or ², and a finding must not be lost to that."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,68 +1,78 @@
 """The full review, in a fixed order, so that it asks no planning of a small model."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from itertools import islice
+
+from narwhals.dependencies import is_into_dataframe
 
 from nbcrew.audit.live import candidates
+from nbcrew.context import clip, describe, render_cells
 from nbcrew.definitions import Agent
 from nbcrew.errors import ToolError
-from nbcrew.events import Finding, Found, Output, Superseded
+from nbcrew.events import Found, Output, Superseded, severity_rank
 from nbcrew.runtime.briefing import prompt
+from nbcrew.runtime.choice import choose_model
+from nbcrew.runtime.corrections import corrections
+from nbcrew.runtime.executing import execute_cells
 from nbcrew.runtime.job import Ended, Handed, Job
 from nbcrew.runtime.loop import converse
 from nbcrew.tools.review import check_live, check_source, listed
 
 REVIEWERS = ("researcher", "statistician", "fact_checker")
+AUDIT_FINDINGS = 40  # that the fact checker is told of, worst first
+
+# A small model reads some 200 characters a second, and loses its way in a long text.
+SMALL_CELLS, SMALL_TABLE = 2_000, 900  # characters
+SMALL_TABLES, SMALL_FINDINGS, SMALL_TURNS = 2, 4, 4
 
 
-async def review(job: Job, agents: Sequence[Agent], live: bool) -> str:
-    """`agents` are the REVIEWERS, or none for the audit alone. `live`: this kernel's notebook."""
-    audited = await _audit(job, live)
+async def review(job: Job, agents: Sequence[Agent], execute: bool) -> str:
+    """`agents` are the REVIEWERS, or none for the audit alone."""
+    await _audit(job, execute)
     if not agents:
-        count = len(job.state.findings)
-        return f"The audit has {count or 'no'} finding{'' if count == 1 else 's'}."
+        return corrections(job)
 
-    def begin(agent: Agent, role: str, handed: Handed) -> Job:
-        return Job(job.tree, agent, prompt(f"review_{role}"), handed, job).start(converse)
-
-    first = [begin(a, role, job.handed) for a, role in zip(agents[:2], REVIEWERS, strict=False)]
+    # All three are settled first, so that nothing is paid for if one has no model.
+    small = [await _is_small(job, agent) for agent in agents]
+    first = [_begin(job, agents[n], REVIEWERS[n], small[n]) for n in (0, 1)]
     await job.wait_for(first)
     if all(each.state.status != "done" for each in first):
-        raise Ended(first[0].state.status, f"{first[0].agent.name}: {first[0].state.reason}")
-    memos = job.handed.memos | {each.handle: each for each in first}
-    pieces = job.handed.pieces | {"the audit": Output(audited)}
-    checker = begin(agents[2], REVIEWERS[2], Handed(pieces, job.handed.variables, memos))
+        raise _incomplete(first[0], corrections(job))
+    checker = _begin(job, agents[2], REVIEWERS[2], small[2], first)
     await job.wait_for([checker])
+    if job.tree.options.dry_run:
+        return job.gather_memos([*first, checker])
+
+    proposed = []
     if checker.state.status == "done" and "record_finding" in checker.state.tools:
+        proposed = [finding for each in first for finding in each.state.findings]
         for each in first:
             job.tree.emit(Superseded(each.id))
-    text = _standing(job)
-    # A small model's memo is too often wrong to head the review. It stays on its own card.
-    if not checker.state.small_model:
-        text += "\n\n"
-        job.numbers = checker.numbers_quoted(at=len(text))
+    text = corrections(job, proposed) + "\n\n"
+    if checker.state.small_model:
+        text += "The memos are a small model's, and often wrong, so they stay on their own cards."
+    else:
+        job.numbers += checker.numbers_quoted(at=len(text))
         text += checker.state.text
     for each in (checker, *first):
         if each.state.status != "done":
-            reason = f"The review is incomplete. {each.agent.name}: {each.state.reason}"
-            raise Ended(each.state.status, reason, text)
+            raise _incomplete(each, text)
     return text
 
 
-def _standing(job: Job) -> str:
-    """Which findings rest on a check or a step that ran, and which are still open."""
-    groups: dict[str, list[str]] = {"Reproduced": [], "Open": []}
-    for finding in (each for run in job.state.walk() for each in run.findings):
-        if finding.verdict != "supported":
-            name = finding.kind + (f" in cell {finding.cell}" if finding.cell else "")
-            groups["Reproduced" if finding.verdict in (None, "refuted") else "Open"].append(name)
-    lines = [f"**{group}:** {', '.join(names)}." for group, names in groups.items() if names]
-    return "\n\n".join(lines) or "No findings."
+def _incomplete(reviewer: Job, text: str) -> Ended:
+    reason = f"The review is incomplete. {reviewer.agent.name}: {reviewer.state.reason}"
+    return Ended(reviewer.state.status, reason, text)
 
 
-async def _audit(job: Job, live: bool) -> str:
-    """Put the audit's findings on the card, and return what a model may be told of them."""
-    tree = job.tree
-    findings = await check_source(tree.notebook, tree.host if live else None)
+async def _audit(job: Job, execute: bool) -> None:
+    """Put the audit's findings on the card."""
+    tree, findings = job.tree, []
+    if execute:
+        findings += await execute_cells(job)
+    findings += await check_source(tree.notebook, tree.host)
     names = candidates(job.bench.variables)
     try:
         if names or tree.setup:
@@ -70,14 +80,51 @@ async def _audit(job: Job, live: bool) -> str:
             worker = await job.bench.worker()
             findings += await check_live(worker, job.limit("code_timeout"), tree.notebook, names)
     except ToolError as error:
-        if tree.setup:
-            raise Ended("failed", f"The file's code could not be run. {error}") from None
         job.notice(f"The data and the fitted models were not checked. {error}", "warning")
-    for cell, cause in job.bench.failed_cells.items():
-        findings.append(Finding("failed-cell", "error", f"It fails when run: {cause}", cell))
     job.bench.release(keep=False)
-    for finding in findings:
+    job.report("")
+    for finding in sorted(findings, key=severity_rank):
         tree.emit(Found(job.id, tree.masked(finding)))
-    if tree.share == "schema":  # a message may quote a value
-        return "\n".join(f"- {each.severity}, {each.kind}, cell #{each.cell}" for each in findings)
-    return listed(findings)
+
+
+async def _is_small(job: Job, agent: Agent) -> bool:
+    stand_in = copy(job)  # the review has no model of its own, and must not pass one down
+    stand_in.agent = agent
+    return (await choose_model(stand_in)).small
+
+
+def _begin(job: Job, agent: Agent, role: str, small: bool, memos: Sequence[Job] = ()) -> Job:
+    """Start one reviewer. It is shown no other's memo but `memos`, and with them the audit."""
+    tree = job.tree
+    handed = Handed(memos={each.handle: each for each in memos})
+    if small:
+        agent = _narrowed(job, agent)
+        _hand_little(job, handed, with_tables=bool(agent.tools))
+    else:
+        handed.pieces["cells"] = render_cells(tree.notebook.cells, tree.share)
+    if memos:
+        most = SMALL_FINDINGS if small else AUDIT_FINDINGS
+        audited = listed(job.state.findings, most, messages=tree.share == "values")
+        handed.pieces["the audit"] = Output(audited)
+    task = prompt(f"review_{role}_small" if small else f"review_{role}")
+    return Job(tree, agent, task, handed, job).start(converse)
+
+
+def _narrowed(job: Job, agent: Agent) -> Agent:
+    """With few turns, and no tool but running code, if it has that."""
+    has = set(job.tree.catalog.resolve_tools(agent).names) - job.tree.withheld.keys()
+    tools = tuple(has & {"run_python"})
+    return replace(agent, tools=tools, delegates=(), max_turns=agent.max_turns or SMALL_TURNS)
+
+
+def _hand_little(job: Job, handed: Handed, with_tables: bool) -> None:
+    """The notebook's claims, without its code or plots, and a table or two to test them on."""
+    tree = job.tree
+    prose = [cell for cell in tree.notebook.cells if cell.kind == "markdown"]
+    cells = prose if prose and tree.share == "values" else tree.notebook.cells
+    handed.pieces["cells"] = Output(render_cells(cells, tree.share, SMALL_CELLS).text)
+    tables = (name for name, value in tree.variables.items() if is_into_dataframe(value))
+    for name in islice(tables, SMALL_TABLES if with_tables else 0):
+        table = handed.variables[name] = tree.variables[name]
+        handed.pieces[name] = Output(clip(describe(table, tree.share), SMALL_TABLE))
+        tree.named_globals.add(name)

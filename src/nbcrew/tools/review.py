@@ -1,17 +1,19 @@
 """The audit as a tool, and the ledger of findings."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 from nbcrew.audit import audit_notebook, unsilenced
 from nbcrew.audit.live import candidates
 from nbcrew.context import Notebook
 from nbcrew.errors import ToolError, did_you_mean
-from nbcrew.events import Finding, Severity
+from nbcrew.events import Finding, Severity, severity_rank
 from nbcrew.host import Host
 from nbcrew.tools.scope import Scope
 from nbcrew.worker import Worker
+
+MOST_LISTED = 60
 
 
 async def audit(scope: Scope, target: str | None = None) -> str:
@@ -26,9 +28,10 @@ async def audit(scope: Scope, target: str | None = None) -> str:
     return listed(findings)
 
 
-async def check_source(notebook: Notebook, host: Host | None) -> list[Finding]:
-    """With the `host` that runs the notebook, also find the cells edited since they ran."""
-    history = host.namespace.get("In") if host else None
+async def check_source(notebook: Notebook, host: Host) -> list[Finding]:
+    # The kernel's history shows which of its own cells were edited, and nothing about a file's.
+    is_a_file = notebook.path is not None and notebook.source == notebook.path.name
+    history = None if is_a_file else host.namespace.get("In")
     ran = list(history) if isinstance(history, list) else []
     return await asyncio.to_thread(audit_notebook, notebook, ran)
 
@@ -45,12 +48,15 @@ async def check_live(
     return unsilenced([Finding(**fields) for fields in found], notebook)
 
 
-def listed(findings: Iterable[Finding]) -> str:
+def listed(findings: Sequence[Finding], most: int = MOST_LISTED, messages: bool = True) -> str:
+    """The worst of them, for a model. Messages may quote values."""
     lines = [
-        f"- {each.severity}, {each.kind}{f', cell #{each.cell}' if each.cell else ''}: "
-        f"{each.message}"
-        for each in findings
+        f"- {each.severity}, {each.kind}{f', cell #{each.cell}' if each.cell else ''}"
+        + (f": {each.message}" if messages else "")
+        for each in sorted(findings, key=severity_rank)[:most]
     ]
+    if len(findings) > most:
+        lines.append(f"- and {len(findings) - most} more, none of them worse")
     return "\n".join(lines) or "The audit found nothing."
 
 
@@ -67,10 +73,12 @@ async def record_finding(
     """Record one point of a review.
 
     Args:
-        verdict: On the analysis's claim.
+        verdict: `refuted` if the analysis is wrong.
         step: The step whose output shows it.
         fix: Python code.
     """
+    if verdict == "supported":
+        severity = "note"  # a claim that holds needs no correction
     finding = Finding("claim", severity, claim, cell, test, verdict or "suspicion", None, step, fix)
     if scope.record(finding).verdict == "suspicion":
         return "Recorded as a suspicion: a verdict must cite a step in which your code ran."
