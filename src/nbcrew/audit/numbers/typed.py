@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from dataclasses import dataclass, field
 
 from nbcrew.audit.numbers.figures import figures
+from nbcrew.audit.syntax import parse
 
 _FORMAT_SPEC = re.compile(r"%[-+\d]*\.?\d*[dfegs]|\{\w*:[^{}]*\}")
 _TAKE_A_SETTING = {"head", "tail", "range", "nlargest", "nsmallest", "sample", "seed", "reshape"}
@@ -23,11 +23,7 @@ class Typed:
 
 def typed_in(code: str) -> Typed:
     """Sort the literals of `code`. Indexes, digits to round to and the like are in no set."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the code's escapes, which aren't ours to mend
-            tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # a shell command, say
+    if (tree := parse(code)) is None:  # a shell command, say
         return Typed(printable={abs(figure.value) for figure in figures(code)})
     typed = Typed()
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]
