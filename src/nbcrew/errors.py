@@ -1,7 +1,6 @@
 """Every error that nbcrew raises on purpose. A message gives the cause, then the remedy."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
 
 
@@ -39,6 +38,8 @@ class ToolError(NbcrewError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence, with a leading space, naming the closest choice; empty when none is close."""
+    from difflib import get_close_matches
+
     by_lower = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[close[0]]!r}?" if close else ""

@@ -1,8 +1,6 @@
 """Text in and out: read as people save it, shown safely, and written so that none is lost."""
 
 import os
-import shutil
-import tempfile
 from functools import cache
 from pathlib import Path
 from unicodedata import category
@@ -11,6 +9,7 @@ from nbcrew.errors import InputError
 
 # In order of preference. Left to rank them itself, the library takes some UTF-8 for cp1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MOST_BYTES = 10**9
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")  # Unicode's categories
 _HARMLESS = set("\n\t\u200c\u200d")  # the joiners are part of emoji and of Persian words
 
@@ -29,6 +28,11 @@ def decode(raw: bytes, name: str) -> tuple[str, str]:
 def read_text(path: Path) -> str:
     """A text file's content, with `\\n` line ends."""
     try:
+        if (size := path.stat().st_size) > _MOST_BYTES:
+            raise InputError(
+                f"{path.name} is {size / 1e9:.1f} GB, and at most 1 GB is read. "
+                "Clear its outputs, or split it."
+            )
         raw = path.read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
@@ -54,6 +58,9 @@ def printable(text: str) -> str:
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
     """Replace `path` in one step. A file that exists keeps its mode; a new one gets `mode`."""
+    import shutil
+    import tempfile
+
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.", suffix=".tmp")
     draft = Path(name)

@@ -100,6 +100,16 @@ def test_a_continued_lead_can_resume_its_child(server):
     )
 
 
+def test_a_continued_lead_can_hand_on_an_earlier_memo_with_its_doubts(server):
+    server.add(call("delegate", agent="analyst", task="First"), *["It is 71.35."] * 2, "Done.")
+    run = nbcrew.ask("lead", "Go", tools="agent")
+    checking = call("delegate", agent="fact_checker", task="Check", context=["analyst-1"])
+    server.add(checking, *["It is 71.35."] * 2, "Done.")
+    (checker,) = nbcrew.ask("lead", "More", continue_=run).children
+    assert "Memo from analyst (done)" in last(server.requests[5])
+    assert checker.untraced == ["71.35"]
+
+
 def test_the_same_delegation_three_times_ends_the_run(server):
     again = call("delegate", agent="analyst", task="Side")
     server.respond = lambda request: "Same." if last(request) == "Side" else again

@@ -93,7 +93,7 @@ def prepare(call: Call) -> tuple[Tree, list[Agent], Handed]:
 def start(job: Job, work: Work, again: Callable[[], object], shown: bool = True) -> Run:
     """Show a root run and set it going. `again` is what "run again, fresh" does."""
     tree, options = job.tree, job.tree.options
-    if job.handed.variables and tree.share == "values" and not options.dry_run:
+    if job.handed.variables and _may_run_code(job):
         from nbcrew.worker import Parcel
 
         tree.parcel = Parcel(job.handed.variables)
@@ -110,6 +110,13 @@ def start(job: Job, work: Work, again: Callable[[], object], shown: bool = True)
     # Set before the run starts, so that a quick first call to the kernel isn't turned away.
     tree.desk.main_thread_waits = not tree.in_background
     return Run(job.start(work))
+
+
+def _may_run_code(job: Job) -> bool:
+    tree, options = job.tree, job.tree.options
+    tools = tree.catalog.resolve_tools(job.agent, options.tools, options.allow).names
+    sends_values = tree.share == "values" and not options.dry_run
+    return sends_values and not {"run_python", "run_cells", "audit", "delegate"}.isdisjoint(tools)
 
 
 def _afresh(call: Call) -> None:

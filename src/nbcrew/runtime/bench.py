@@ -26,7 +26,6 @@ class Bench:
         self._job = job
         self._worker: Worker | None = None
         self._used = False
-        self.failed_cells: dict[int, str] = {}  # of the tree's set-up, with their errors
 
     @property
     def variables(self) -> Mapping[str, object]:
@@ -68,12 +67,7 @@ class Bench:
             await job.tree.desk.approve(job.id, "unconfined", self._risk(confinement.detail), False)
         if not self._used:
             self._used = True
-            for position, code in job.tree.setup.items():
-                output = (await worker.run(code, job.limit("code_timeout"))).output
-                if output.failed:
-                    cause = output.text.strip().rpartition("\n")[2]
-                    self.failed_cells[position] = cause
-            for code in self._earlier_code():
+            for code in self._code_to_run_first():
                 await worker.run(code, job.limit("code_timeout"))
         return worker
 
@@ -95,15 +89,16 @@ class Bench:
             background.detach(self._worker.close())
             self._worker = None
 
-    def _earlier_code(self) -> list[str]:
-        """Remakes the variables of the run that this one continues, once its worker is gone."""
+    def _code_to_run_first(self) -> list[str]:
+        """Remakes the variables of a reviewed file, and of the run that this one continues."""
         steps = self._job.earlier_steps
-        return [given["code"] for tool, given in steps if tool == "run_python" and given]
+        earlier = [given["code"] for tool, given in steps if tool == "run_python" and given]
+        return [*self._job.tree.setup.values(), *earlier]
 
     def _risk(self, why: str) -> Question:
         steps = [step for step in self._job.state.steps if step.output is None]
         asked = [str(value) for step in steps for value in step.arguments.values()]
-        first = [] if self._used else [*self._job.tree.setup.values(), *self._earlier_code()]
+        first = [] if self._used else self._code_to_run_first()
         code = self._job.tree.mask("\n\n".join([*first, *asked]))
         title = f"Run code that could change your files and reach the network? {why}"
         return Question("", title, code, "python")

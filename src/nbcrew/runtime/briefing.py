@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
+from nbcrew.context.sketch import sketch
 from nbcrew.errors import InputError
 from nbcrew.events import Output
 from nbcrew.files import read_prompt
@@ -77,6 +78,13 @@ def system_prompt(job: Job, tools: Collection[str], small_model: bool) -> str:
     if catalog.settings.instructions:
         parts.append(f"Standing instructions from the user:\n{catalog.settings.instructions}")
     return "\n\n".join(part.strip() for part in parts if part.strip())
+
+
+def sketches(job: Job) -> dict[str, Output]:
+    """The tables handed to `job`, in the few words that suit a small model."""
+    handed = job.handed
+    shown = {name: value for name, value in handed.variables.items() if name in handed.pieces}
+    return {name: Output(text) for name, each in shown.items() if (text := sketch(each, job.task))}
 
 
 def opening(task: str, pieces: dict[str, Output]) -> str:

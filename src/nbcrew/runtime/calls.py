@@ -13,7 +13,6 @@ from nbcrew.context import Mask, clip, steady
 from nbcrew.errors import NbcrewError, did_you_mean
 from nbcrew.events import Output, StepEnded, StepStarted
 from nbcrew.models import ToolCall
-from nbcrew.runtime.delegation import untraced_in
 from nbcrew.runtime.job import Ended, Job
 from nbcrew.runtime.thread import Thread, digest
 from nbcrew.tools import toolbox
@@ -51,7 +50,7 @@ class Caller:
         for (n, call), output in zip(steps, outputs, strict=True):
             typed = "\n".join(str(value) for value in (call.arguments or {}).values())
             children = self._job.children.values()
-            untraced = [number for child in children for number in untraced_in(child)]
+            untraced = [number for child in children for number in child.untraced]
             memo = call.name not in CODE_TOOLS
             self._thread.saw(output.text, f"step {n}", n, typed, untraced if memo else ())
             label = f"[step {n}]\n" if "record_finding" in self._tools else ""

@@ -16,28 +16,6 @@ from nbcrew.runtime.thread import Past, Thread
 Converse = Callable[..., Awaitable[str]]
 
 
-def memo_of(job: Job) -> str:
-    """A run's whole answer, under a line that says who wrote it and how it ended."""
-    state = job.state
-    ending = "" if state.status == "done" else f" {state.reason}"
-    lines = [f"Memo from {state.agent} ({state.status}).{ending}", state.text]
-    for finding in state.findings:
-        cell = f", cell #{finding.cell}" if finding.cell else ""
-        standing = finding.verdict or finding.kind
-        # The audit reads the data, so its messages may quote values.
-        hidden = job.tree.share == "schema" and finding.verdict is None
-        message = "" if hidden else f": {finding.message}"
-        lines.append(f"- Finding ({finding.severity}, {standing}{cell}){message}")
-    if untraced := untraced_in(job):
-        lines.append(f"These numbers appear in no output: {', '.join(untraced)}")
-    return "\n".join(lines)
-
-
-def untraced_in(job: Job) -> list[str]:
-    in_answer = [number.written for number in job.numbers if number.source is None]
-    return list(dict.fromkeys(in_answer + job.unfounded))
-
-
 class Children:
     def __init__(self, job: Job, thread: Thread, converse: Converse) -> None:
         self._job, self._thread, self._converse = job, thread, converse
@@ -56,7 +34,7 @@ class Children:
         past = None
         if resume:
             if resume in job.earlier_children:
-                run, at_most = job.earlier_children[resume]
+                run, at_most, *_ = job.earlier_children[resume]
             elif (earlier := self.find(resume)).finished.done():
                 run, at_most = earlier.id, earlier.state.tools
             else:
@@ -107,7 +85,7 @@ class Children:
         jobs = [self.find(handle) for handle in handles] if handles else self.uncollected()
         await self._job.wait_for(jobs)
         self._collected.update(job.handle for job in jobs)
-        memos = [f"Run id: {job.handle}\n{memo_of(job)}" for job in jobs]
+        memos = [f"Run id: {job.handle}\n{job.memo}" for job in jobs]
         return "\n\n".join(memos) or "No run of yours is waiting to be collected."
 
     def _hand(self, names: Sequence[str]) -> Handed:
@@ -116,13 +94,16 @@ class Children:
         for name in names:
             if name in memos:
                 handed.memos[name] = memos[name]
+            elif earlier := job.earlier_children.get(name):
+                handed.pieces[name], handed.doubted[name] = Output(earlier.memo), earlier.untraced
             elif name in job.handed.pieces or name in variables:
                 piece = job.handed.pieces.get(name)
                 handed.pieces[name] = piece or Output(describe(variables[name], job.tree.share))
+                handed.doubted[name] = job.handed.doubted.get(name, [])
                 if name in variables:
                     handed.variables[name] = variables[name]
             else:
-                known = [*memos, *job.handed.pieces, *variables]
+                known = [*memos, *job.earlier_children, *job.handed.pieces, *variables]
                 raise ToolError(
                     f"{name!r} is no variable, run id or piece of your own context."
                     f"{did_you_mean(name, known)}"

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from nbcrew.definitions import Agent, ModelChoice
 from nbcrew.errors import NbcrewError
@@ -36,6 +36,16 @@ class Handed:
     pieces: dict[str, Output] = field(default_factory=dict)
     variables: dict[str, object] = field(default_factory=dict)
     memos: dict[str, Job] = field(default_factory=dict)
+    doubted: dict[str, list[str]] = field(default_factory=dict)  # a piece's untraced numbers
+
+
+class EarlierChild(NamedTuple):
+    """A child of a run that is being continued."""
+
+    id: str
+    tools: list[str]
+    memo: str
+    untraced: list[str]
 
 
 class Job:
@@ -58,7 +68,7 @@ class Job:
         # Models know a child by a handle: an id would differ between identical runs.
         before = len(parent.earlier_children) + len(parent.children) if parent else 0
         self.handle = f"{agent.name}-{before + 1}" if parent else agent.name
-        self.earlier_children: dict[str, tuple[str, list[str]]] = {}
+        self.earlier_children: dict[str, EarlierChild] = {}
         self.children: dict[str, Job] = {}
         self.finished: Future[None] = Future()
         self.finished.set_running_or_notify_cancel()  # so that no waiter can cancel it
@@ -162,6 +172,28 @@ class Job:
             names = ", ".join(dict.fromkeys(job.agent.name for job in pending))
             with self.waiting(f"Waiting for {names}"):
                 await _all_finished(pending)
+
+    @property
+    def memo(self) -> str:
+        """Its whole answer, under a line that says who wrote it and how it ended."""
+        state = self.state
+        ending = "" if state.status == "done" else f" {state.reason}"
+        lines = [f"Memo from {state.agent} ({state.status}).{ending}", state.text]
+        for finding in state.findings:
+            cell = f", cell #{finding.cell}" if finding.cell else ""
+            standing = finding.verdict or finding.kind
+            # The audit reads the data, so its messages may quote values.
+            hidden = self.tree.share == "schema" and finding.verdict is None
+            message = "" if hidden else f": {finding.message}"
+            lines.append(f"- Finding ({finding.severity}, {standing}{cell}){message}")
+        if self.untraced:
+            lines.append(f"These numbers appear in no output: {', '.join(self.untraced)}")
+        return "\n".join(lines)
+
+    @property
+    def untraced(self) -> list[str]:
+        in_answer = [number.written for number in self.numbers if number.source is None]
+        return list(dict.fromkeys(in_answer + self.unfounded))
 
     def numbers_quoted(self, at: int) -> tuple[Number, ...]:
         """Its numbers, for a text that quotes its answer from character `at`."""

@@ -10,11 +10,11 @@ from nbcrew import events
 from nbcrew.definitions import McpServer
 from nbcrew.errors import ContextFull, ToolError
 from nbcrew.models import Model, Reply, Request, ToolSpec
+from nbcrew.models.replay import NotRecorded
 from nbcrew.runtime import briefing
 from nbcrew.runtime.briefing import prompt
 from nbcrew.runtime.calls import Caller, presentable
 from nbcrew.runtime.choice import choose_model
-from nbcrew.runtime.delegation import memo_of, untraced_in
 from nbcrew.runtime.job import Ended, Job
 from nbcrew.runtime.scope import RunScope
 from nbcrew.runtime.structured import Shape
@@ -111,17 +111,20 @@ class Conversation:
         thread.saw(job.agent.instructions, "the instructions")
         thread.saw(job.tree.catalog.settings.instructions, "the standing instructions")
         memos = job.handed.memos
-        pieces = job.handed.pieces | {k: events.Output(memo_of(v)) for k, v in memos.items()}
+        pieces = job.handed.pieces | {k: events.Output(v.memo) for k, v in memos.items()}
+        if self.model.small and "run_python" in names:
+            pieces |= briefing.sketches(job)
         pieces = {k: presentable(v, job.tree.mask, None) for k, v in pieces.items()}
+        doubted = job.handed.doubted | {label: memo.untraced for label, memo in memos.items()}
         for label, piece in pieces.items():
-            untraced = untraced_in(memos[label]) if label in memos else ()
-            thread.saw(piece.text, label, untraced=untraced)
+            thread.saw(piece.text, label, untraced=doubted.get(label, ()))
         thread.saw(job.task, "the task", untraced=job.doubted)
         text = briefing.opening(job.task, pieces)
         # A small model that is told of the schema now writes JSON in place of code.
         if self._shape and (self._constrained or not self.model.small):
             text += f"\n\n{self._shape.request}"
         thread.say(text, tuple(image for piece in pieces.values() for image in piece.images))
+        thread.depends_on("the system prompt or a tool's description", self._base)
         given = tuple(events.Given(label, piece.text) for label, piece in pieces.items())
         job.tree.emit(
             events.Briefed(job.id, self.model.name, names, tools_origin, given, self.model.small)
@@ -158,6 +161,9 @@ class Conversation:
             try:
                 reply = await self.model.reply(self.request(), _Stream(job))
                 break
+            except NotRecorded:
+                self.thread.explain_miss()
+                raise
             except ContextFull:
                 if not self.thread.compact():
                     raise Ended(
@@ -184,7 +190,7 @@ class Conversation:
             return self._try_again("The model's answer was cut off.", prompt("cut_off"))
         if uncollected := self._scope.children.uncollected():
             memos = await self._scope.wait_for(None)
-            doubts = [number for child in uncollected for number in untraced_in(child)]
+            doubts = [number for child in uncollected for number in child.untraced]
             self.thread.saw(memos, "a memo", untraced=doubts)
             return f"{prompt('late_memos')}\n\n{memos}"
         numbers = self.thread.evidence.trace(text)

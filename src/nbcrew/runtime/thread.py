@@ -15,7 +15,7 @@ from nbcrew.definitions import Agent
 from nbcrew.errors import InputError
 from nbcrew.events import Image
 from nbcrew.models import Message
-from nbcrew.runtime.job import Job
+from nbcrew.runtime.job import EarlierChild, Job
 from nbcrew.store import Store
 
 COMPACTED = 300  # characters left of an old tool output when the context is full
@@ -38,7 +38,7 @@ class Past:
     variables: list[str]  # the names of its context
     paths: list[str]
     steps: list[tuple[str, dict[str, Any]]]  # a step that failed has no arguments
-    children: dict[str, tuple[str, list[str]]]  # by handle, each one's id and tools
+    children: dict[str, EarlierChild]  # by handle
     messages: list[Message]
     shown: list[tuple[str, str, list[str]]]
 
@@ -49,8 +49,8 @@ class Past:
             raise InputError(f"There is no conversation {run!r} to continue. See %agents runs.")
         messages = [Message.from_json(each) for each in stored["messages"]]
         agent = Agent.from_json(stored["agent"])
-        fields: dict[str, Any] = {**stored, "agent": agent, "messages": messages}
-        return Past(run, **fields)
+        children = {name: EarlierChild(**each) for name, each in stored["children"].items()}
+        return Past(run, **stored | {"agent": agent, "messages": messages, "children": children})
 
 
 class Thread:
@@ -66,10 +66,12 @@ class Thread:
 
     def say(self, text: str, images: tuple[Image, ...] = ()) -> None:
         self.messages.append(Message("user", self._job.tree.mask(text), images))
+        self._depends_on_figures(images)
 
     def result(self, call_id: str, text: str, images: tuple[Image, ...], failed: bool) -> None:
         masked = self._job.tree.mask(text)
         self.messages.append(Message("tool", masked, images, call_id=call_id, failed=failed))
+        self._depends_on_figures(images)
 
     def saw(
         self,
@@ -97,7 +99,7 @@ class Thread:
         if self._explained:
             return
         self._explained = True
-        last = self._job.tree.store.read("threads", self._place())
+        last = self._job.tree.store.read("replies", self._place())
         for (name, now), (_, then) in zip(self._parts, last["parts"] if last else (), strict=False):
             if now != then:
                 self._job.notice(f"Not replayed from here on: {name} changed since the last run.")
@@ -125,20 +127,29 @@ class Thread:
             (step.tool, step.arguments if step.output and not step.output.failed else {})
             for step in job.state.steps
         ]
-        children = {name: (each.id, each.state.tools) for name, each in job.children.items()}
+        children = job.earlier_children | {
+            name: EarlierChild(each.id, list(each.state.tools), each.memo, each.untraced)
+            for name, each in job.children.items()
+        }
         stored = {
             "agent": tree.masked_json(job.agent.to_json()),
             "options": {**options, "tools": tools},
             "variables": list(job.handed.variables),
             "paths": [str(path) for path in tree.named_paths],
             "steps": [*job.earlier_steps, *steps],
-            "children": {**job.earlier_children, **children},
+            "children": {name: each._asdict() for name, each in children.items()},
             "messages": [message.to_json() for message in self.messages],
             "shown": self._shown,
         }
         if not tree.store.write("threads", job.id, stored):
             _unstored[job.id] = stored
-        tree.store.write("threads", self._place(), {"parts": self._parts})
+        # Beside the recordings, so that it travels with them and explains a miss in CI too.
+        if job.state.turns and tree.catalog.settings.replay == "auto":
+            tree.store.write("replies", self._place(), {"parts": self._parts})
+
+    def _depends_on_figures(self, images: tuple[Image, ...]) -> None:
+        if images:
+            self.depends_on("a figure", images)
 
     def _close_open_calls(self) -> None:
         # Providers refuse a conversation in which a call has no result.
@@ -147,4 +158,4 @@ class Thread:
                 self.result(call.id, "The run ended before this call did.", (), failed=True)
 
     def _place(self) -> str:
-        return digest([(job.handle, job.task) for job in self._job.lineage()])
+        return digest([(job.handle, job.task, [*job.handed.pieces]) for job in self._job.lineage()])
