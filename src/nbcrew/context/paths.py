@@ -148,5 +148,5 @@ def _parquet(path: Path, share: Share) -> str:
             rows, size = rows + len(batch), size + batch.nbytes
             if rows >= _TABLE_ROWS or size >= _TABLE_BYTES:
                 break
-    part = f"{total:,} rows. Only the first {rows:,} are described.\n" * (rows < total)
+    part = f"{total:,} rows. Only the first {rows:,} are described.\n" if rows < total else ""
     return part + describe(pa.Table.from_batches(batches, schema), share)

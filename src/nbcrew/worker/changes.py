@@ -96,7 +96,7 @@ def _pandas(value: Any) -> object:
     dtypes = list(frame.dtypes)
     # Plain columns are read a type at a time, since each column costs pandas about 0.1 ms.
     plain: dict[object, list[int]] = {}
-    others = []
+    others: list[int] = []
     for position, dtype in enumerate(dtypes):
         is_plain = isinstance(dtype, numpy.dtype) and dtype.kind in "biufmM"
         (plain.setdefault(dtype, []) if is_plain else others).append(position)
