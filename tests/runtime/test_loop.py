@@ -298,7 +298,7 @@ def test_an_unwritable_store_costs_only_a_notice(server, project):
     (project / ".nbcrew").write_text("in the way")
     server.add("One.", "Two.")
     run = nbcrew.ask("analyst", "Hi", tools=[])
-    assert "Nothing is being stored" in run._state.notices[0].text
+    assert "Can't write to .nbcrew" in run._state.notices[0].text
     assert nbcrew.ask("analyst", "More", tools=[], continue_=True).text == "Two."
 
 

@@ -68,7 +68,7 @@ def launch(call: Call) -> Run:
     _going[job.id] = job
     if not call.options.dry_run:
         turns.note(job.id)
-        tree.on_close.append(lambda: None if job.state.model else turns.forget())
+        tree.on_close.append(lambda: None if _began(job) else turns.forget())
     return start(job, partial(converse, past=past), partial(_afresh, call))
 
 
@@ -110,6 +110,11 @@ def start(job: Job, work: Work, again: Callable[[], object], shown: bool = True)
     # Set before the run starts, so that a quick first call to the kernel isn't turned away.
     tree.desk.main_thread_waits = not tree.in_background
     return Run(job.start(work))
+
+
+def _began(job: Job) -> bool:
+    """Whether it left a conversation worth continuing."""
+    return bool(job.state.turns or (job.state.model and job.state.status != "failed"))
 
 
 def _may_run_code(job: Job) -> bool:
