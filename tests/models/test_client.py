@@ -1,12 +1,14 @@
 import asyncio
 import json
 import socket
+from types import SimpleNamespace
 
 import pytest
 
 from nbcrew.errors import ModelError
 from nbcrew.events import Image
 from nbcrew.models import Message, Request, ToolCall, client, failures
+from nbcrew.models.library import load_litellm
 from nbcrew.testing import call, fail, say
 
 PLOT = Message("user", "See.", (Image("image/png", "AAAA"),))
@@ -54,6 +56,15 @@ def test_broken_arguments_are_marked_and_do_not_break_the_next_request(server, a
     assert server.requests[1]["messages"][2]["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
+def test_an_invented_name_and_half_a_character_do_not_break_the_next_request(server, ask):
+    server.add("Sorry.")
+    invented = Message("assistant", calls=(ToolCall("x", "tools.look up", {}),))
+    ask(Message("user", "Go."), invented, Message("tool", "caf\udce9.csv", call_id="x"))
+    *_, said, result = server.requests[0]["messages"]
+    assert said["tool_calls"][0]["function"]["name"] == "tools_look_up"
+    assert result["content"] == r"caf\udce9.csv"
+
+
 def test_an_interrupt_leaves_no_call_without_a_result(server, ask):
     server.add("Going on.")
     calls = Message("assistant", calls=(ToolCall("x", "a", {}), ToolCall("y", "a", {})))
@@ -87,6 +98,18 @@ def test_how_often_a_failure_is_tried(server, ask, failure, requests):
     assert "\n" not in str(raised.value)
 
 
+def test_waits_grow_when_the_server_names_none(server, ask, monkeypatch):
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(
+        client, "asyncio", SimpleNamespace(sleep=lambda s: waits.append(s) or sleep(0))
+    )
+    server.add(*[fail(529, retry_after=None)] * 4, "At last.")
+    ask()
+    assert all(
+        least <= wait <= least * 1.25 for wait, least in zip(waits, (0.5, 1, 2, 4), strict=True)
+    )
+
+
 def test_a_refused_key_is_not_quoted(server, ask):
     key = server.environment["OPENAI_API_KEY"]
     server.add(fail(401, f"Bad key {key}"))
@@ -107,9 +130,10 @@ def test_a_server_that_is_down_is_named(ask, opened, monkeypatch):
 def test_a_stalled_stream_times_out(server, ask, monkeypatch):
     monkeypatch.setattr(client, "STALL_SECONDS", 0.2)
     monkeypatch.setattr(failures, "FIRST_WAIT", 0)
-    server.respond = lambda request: say("Late.", delay=30)
+    server.add(fail(503), *[say("Late.", delay=30)] * 2)
     with pytest.raises(ModelError, match="stopped answering"):
         ask()
+    assert len(server.requests) == 3
 
 
 def test_a_reply_can_be_cancelled_midway(server, opened, wait, heard):
@@ -158,13 +182,47 @@ def test_thinking_is_clamped_to_what_the_model_has(server, ask, opened, name, le
         ({}, "image input is not supported", "image_url"),
         ({"thinking": "low"}, "Unsupported parameter: reasoning_effort", "reasoning_effort"),
         ({"schema": {"type": "object"}}, "response_format is unavailable", "json_schema"),
+        ({}, "Unrecognized request argument supplied: stream_options", "include_usage"),
     ],
 )
 def test_a_refused_feature_is_left_out_from_then_on(server, ask, heard, options, refusal, word):
     server.add(fail(400, refusal), "One.", "Two.")
-    ask(PLOT, **options), ask(PLOT, **options)
+    assert ask(PLOT, **options).usage.input_tokens
+    ask(PLOT, **options)
     assert [word in json.dumps(each) for each in server.requests] == [True, False, False]
     assert len(heard.notices) == 1
+
+
+@pytest.mark.parametrize(
+    ("refusal", "word"),
+    [
+        ("property 'reasoning_content' is unsupported", "reasoning_content"),
+        ("tool_choice 'none' is not supported", "tool_choice"),
+        (
+            "Function calling with a response mime type: 'application/json' is unsupported",
+            "json_schema",
+        ),
+    ],
+)
+def test_a_refusal_of_something_else_does_not_cost_the_tools(server, ask, tools, refusal, word):
+    server.add(say("So.", thinking="Hm."), fail(400, refusal), "Done.")
+    ask(PLOT, ask().message, PLOT, tools=tools, schema={"type": "object"}, final=True)
+    assert [word in json.dumps(each) for each in server.requests[1:]] == [True, False]
+    assert server.requests[-1]["tools"]
+
+
+def test_the_users_own_litellm_callbacks_are_not_shown_the_conversation(
+    server, ask, wait, monkeypatch
+):
+    seen = []
+    for name in "input_callback", "success_callback", "failure_callback", "callbacks":
+        monkeypatch.setattr(
+            wait(load_litellm()), name, [lambda *given, **named: seen.append(given)]
+        )
+    server.add(fail(500), say("Half", finish=None), "Whole.")
+    ask()
+    wait(asyncio.sleep(0.2))  # it calls them in the background
+    assert not seen
 
 
 def test_a_model_known_not_to_see_gets_a_note_for_an_image(server, ask, opened):

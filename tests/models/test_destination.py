@@ -10,8 +10,6 @@ from nbcrew.errors import ModelError
 from nbcrew.models import offers, unavailable
 from nbcrew.models.destination import locate
 
-ARN = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc"
-
 
 def test_a_changed_key_applies_at_once_and_loses_its_quotes(server, ask, opened, monkeypatch):
     server.add("One.", "Two.")
@@ -48,6 +46,7 @@ def test_a_server_of_ones_own_needs_no_key_and_no_provider(server, ask, opened, 
         ("antropic/m", "Did you mean 'anthropic'?"),
         ("openai/", "PROVIDER/MODEL"),
         ("azure/m", "Set AZURE_API_BASE"),
+        ("hosted_vllm/m", "Set HOSTED_VLLM_API_BASE"),
         ("gemini/m", "Paste the key again"),
     ],
 )
@@ -58,9 +57,19 @@ def test_why_a_model_is_unavailable(wait, monkeypatch, name, reason):
     assert reason in wait(unavailable(ModelChoice(name)))
 
 
-@pytest.mark.parametrize("name", [ARN, f"bedrock/{ARN}"])
-def test_a_bedrock_arn_is_kept_whole_and_needs_no_key(wait, name):
-    assert wait(locate(ModelChoice(name))).route == f"bedrock/{ARN}"
+@pytest.mark.parametrize(
+    ("written", "address"),
+    [
+        ("0.0.0.0", "http://localhost:11434"),
+        (":8080", "http://localhost:8080"),
+        ("box", "http://box:11434"),
+        ("[::1]", "http://[::1]:11434"),
+        ("https://box/v1/", "https://box"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(wait, monkeypatch, written, address):
+    monkeypatch.setenv("OLLAMA_HOST", written)
+    assert wait(locate(ModelChoice("ollama/m"))).base_url == address
 
 
 def test_a_first_run_offers_the_keys_found_and_the_embedded_model(monkeypatch):
@@ -86,18 +95,20 @@ def watch(event, args):
             raise OSError("not the test's server")
 
 async def main(url):
-    for name in "openai/llama-3", "anthropic/claude-sonnet-4-5", "ollama/m":
+    for name in "openai/llama-3", "anthropic/claude-sonnet-4-5", "ollama/m", "openai/gpt-4o":
         model = open_model(ModelChoice(name, url), None, "off")
         await model.reply(Request("", (Message("user", "Hi"),)), Heard())
     await asyncio.sleep(0.3)  # litellm logs in the background
 
 strays, before = [], dict(os.environ)
 replies = [speak(False) for speak in (providers.openai, providers.anthropic, providers.ollama)]
+replies.append(replies[0].replace('"usage"', '"other"'))  # its tokens must then be counted
 with providers.serving(*replies) as provider:
     own = ("127.0.0.1", int(provider.url.rpartition(":")[2]))
     sys.addaudithook(watch)
     assert "litellm" not in sys.modules
     asyncio.run(main(provider.url))
+os.environ.pop("TIKTOKEN_CACHE_DIR", None)  # litellm's bundled tokenizers, which spare a download
 print(json.dumps([strays, sorted(before.items() ^ os.environ.items())]))
 """
 

@@ -6,33 +6,43 @@ import shutil
 import ssl
 import subprocess
 import sys
+from urllib.parse import quote
 
 import pytest
 from support import providers
-from support.providers import ANSWER, ARGUMENTS, SIGNATURE, THOUGHT, serving
+from support.providers import ANSWER, ARGUMENTS, PIXEL, SIGNATURE, THOUGHT, serving
 
 from nbcrew.errors import ContextFull, ModelError
-from nbcrew.events import Image
-from nbcrew.models import Message
+from nbcrew.models import Message, failures
 
-PIXEL = (
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
-    "YPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
-)
+ARN = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc"
 ROUTES = {
     "openai/own-model": providers.openai,
     "azure/own-deployment": providers.openai,
     "anthropic/claude-sonnet-4-5": providers.anthropic,
     "gemini/gemini-2.5-flash": providers.gemini,
     "ollama_chat/own-model": providers.ollama,
+    "hosted_vllm/own-model": providers.openai,
+    "litellm_proxy/claude-sonnet-4-5": providers.openai,
+}
+OTHER_APIS = {
+    "openai/gpt-5.4": providers.responses,
+    "bedrock/us.anthropic.claude-sonnet-4-6": providers.bedrock,
 }
 
 
 @pytest.fixture
 def at(opened, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name in "AZURE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
+        monkeypatch.setenv(name, "not-a-real-key")
+    monkeypatch.setenv("AWS_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setattr(failures, "FIRST_WAIT", 0)
+
     def open_at(name, provider):
         monkeypatch.setenv("OLLAMA_API_BASE", provider.url)
-        monkeypatch.setenv("AZURE_API_KEY", "azure-test-key")
         return opened(name, provider.url)
 
     return open_at
@@ -41,14 +51,14 @@ def at(opened, monkeypatch):
 @pytest.fixture
 def loop(ask, at, tools):
     def run(name, speak=None, thinking="high"):
-        speak = speak or ROUTES[name]
+        speak = speak or (ROUTES | OTHER_APIS)[name]
         with serving(speak(True), speak(False)) as provider:
             options = {"model": at(name, provider), "tools": tools, "thinking": thinking}
             question = Message("user", "Means?")
             first = ask(question, **options)
             stored = Message.from_json(json.loads(json.dumps(first.message.to_json())))
             one, two = first.message.calls
-            plot = Message("tool", "three-a", (Image("image/png", PIXEL),), call_id=one.id)
+            plot = Message("tool", "three-a", (PIXEL,), call_id=one.id)
             second = ask(
                 question, stored, plot, Message("tool", "three-b", call_id=two.id), **options
             )
@@ -57,7 +67,7 @@ def loop(ask, at, tools):
     return run
 
 
-@pytest.mark.parametrize("name", ROUTES)
+@pytest.mark.parametrize("name", ROUTES | OTHER_APIS)
 def test_a_tool_loop_with_thinking_an_image_and_parallel_calls(loop, heard, name):
     first, second, (_, sent) = loop(name)
     assert [(c.name, c.arguments) for c in first.message.calls] == [("mean", a) for a in ARGUMENTS]
@@ -65,8 +75,55 @@ def test_a_tool_loop_with_thinking_an_image_and_parallel_calls(loop, heard, name
     assert (second.usage.input_tokens, second.usage.output_tokens) == (100, 20)
     assert not heard.notices
     body = json.dumps(sent.body)
-    assert body.index("three-a") < body.index("three-b") < body.index(PIXEL)
-    assert ("cache_control" in body) == name.startswith("anthropic")
+    assert body.index("three-a") < body.index("three-b") < body.index(PIXEL.base64)
+    assert ("cache_control" in body or "cachePoint" in body) == ("claude" in name)
+    assert (SIGNATURE in body) == name.startswith(("anthropic", "gemini", *OTHER_APIS))
+
+
+@pytest.mark.parametrize("name", [ARN, f"bedrock/{ARN}"])
+def test_a_bedrock_arn_is_kept_whole_and_gets_its_tools(loop, name):
+    first, _, (sent, _) = loop(name, providers.bedrock)
+    assert sent.path == f"/model/{quote(ARN, safe='')}/converse-stream"
+    assert len(sent.body["toolConfig"]["tools"]) == len(first.message.calls) == 2
+    assert first.usage.cost is None
+
+
+def test_tools_that_litellm_would_drop_are_given_as_text(ask, at, tools, heard):
+    with serving(providers.bedrock(False)) as provider:
+        ask(model=at("bedrock/converse/unlisted", provider), tools=tools)
+    assert "The mean of a column." in json.dumps(provider.requests[0].body["system"])
+    assert "tools as text" in heard.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "speak", "total", "cached"),
+    [
+        (
+            "openai/gpt-4o",
+            providers.openai,
+            "total_tokens",
+            '"prompt_tokens_details": {"cached_tokens": 90}',
+        ),
+        (
+            "gemini/gemini-2.5-flash",
+            providers.gemini,
+            "totalTokenCount",
+            '"cachedContentTokenCount": 90',
+        ),
+    ],
+)
+def test_tokens_that_a_provider_caches_unasked_cost_less(ask, at, name, speak, total, cached):
+    with serving(
+        speak(False), speak(False).replace(f'"{total}"', f'{cached}, "{total}"')
+    ) as provider:
+        cold, warm = (ask(model=at(name, provider)).usage for _ in range(2))
+    assert (cold.cached_tokens, warm.cached_tokens, warm.input_tokens) == (0, 90, 100)
+    assert 0 < warm.cost < cold.cost
+
+
+def test_a_gateways_own_bill_is_the_cost(ask, at):
+    with serving(providers.openai(False).replace('"total_', '"cost": 0.25, "total_')) as provider:
+        assert ask(model=at("openrouter/acme/unlisted", provider)).usage.cost == 0.25
 
 
 def test_anthropic_gets_its_signed_thinking_back_and_cached_tokens_cost_less(loop):
@@ -117,6 +174,66 @@ def test_a_stream_that_ends_early_is_asked_for_again(ask, at, heard, name):
     assert len(provider.requests) == 2
 
 
+OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "No", "code": 503}}
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_an_error_in_the_middle_of_a_stream_is_retried(ask, at, heard, name):
+    whole = ROUTES[name](False)
+    begun = whole[: whole.index("\n", whole.index(ANSWER[:4]))]
+    error = '\n{"error": "No"}\n' if "ollama" in name else f"\n\n{providers.sse(OVERLOADED)}"
+    with serving(begun + error, whole) as provider:
+        assert ask(model=at(name, provider)).message.text == heard.text == ANSWER
+    assert len(heard.notices) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "broken"),
+    [
+        ("openai/own-model", "stop", "error"),
+        ("openai/own-model", "stop", "network_error"),
+        ("hosted_vllm/own-model", "stop", "abort"),
+        ("gemini/gemini-2.5-flash", "STOP", "MALFORMED_FUNCTION_CALL"),
+    ],
+)
+def test_an_ending_that_is_a_fault_is_not_an_answer(ask, at, name, usual, broken):
+    whole = ROUTES[name](False)
+    with serving(whole.replace(f'"{usual}"', f'"{broken}"'), whole) as provider:
+        ask(model=at(name, provider))
+    assert len(provider.requests) == 2
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_the_length_limit_is_recognised(ask, at, name):
+    body = ROUTES[name](False)
+    for usual, cut in ("stop", "length"), ("end_turn", "max_tokens"), ("STOP", "MAX_TOKENS"):
+        body = body.replace(f'"{usual}"', f'"{cut}"')
+    with serving(body) as provider:
+        assert ask(model=at(name, provider)).cut_off
+
+
+@pytest.mark.parametrize(
+    ("name", "details", "headers"),
+    [
+        ("azure/own-deployment", [], {"retry-after-ms": "100", "Retry-After": "1"}),
+        ("gemini/gemini-2.5-flash", [{"retryDelay": "0.1s"}], {}),
+    ],
+)
+def test_a_wait_is_read_where_the_provider_puts_it(ask, at, heard, name, details, headers):
+    error = json.dumps({"error": {"message": "No.", "details": details}})
+    with serving((429, error, headers), ROUTES[name](False)) as provider:
+        ask(model=at(name, provider))
+    assert heard.notices[0].endswith("in 0.1 s.")
+
+
+def test_a_sign_in_page_is_not_an_empty_answer(ask, at):
+    with (
+        serving(*["<html>Sign in</html>"] * 5) as provider,
+        pytest.raises(ModelError, match="check that the address"),
+    ):
+        ask(model=at("openai/own-model", provider))
+
+
 @pytest.mark.parametrize("name", ROUTES)
 def test_overload_is_retried_and_a_wrong_key_is_not(ask, at, heard, name):
     error = json.dumps({"error": {"message": "No."}})
@@ -134,6 +251,9 @@ def test_overload_is_retried_and_a_wrong_key_is_not(ask, at, heard, name):
     [
         ("anthropic/claude-sonnet-4-5", "prompt is too long: 210000 tokens > 200000 maximum"),
         ("openai/own-model", "This model's maximum context length is 8192 tokens."),
+        ("anthropic/claude-sonnet-4-5", "image exceeds 5 MB maximum: 6000000 bytes"),
+        ("bedrock/us.anthropic.claude-sonnet-4-6", "Input is too long for requested model."),
+        ("hosted_vllm/own-model", "The prompt (9000) is longer than the maximum model length"),
         ("openai/own-model", "request (9000 tokens) exceeds the available context size (8192)"),
         (
             "gemini/gemini-2.5-flash",
@@ -154,6 +274,20 @@ def test_ollama_refusing_tools_gets_them_as_text(ask, at, tools):
     with serving(refusal, providers.ollama(False)) as provider:
         assert ask(model=at("ollama/own-model", provider), tools=tools).message.text == ANSWER
     assert "tools" not in provider.requests[1].body
+
+
+def test_an_ollama_model_that_would_ignore_an_image_is_told_of_it(ask, at, heard):
+    with serving(providers.ollama(False), capabilities=["completion"]) as provider:
+        ask(Message("user", "See.", (PIXEL,)), model=at("ollama/own-model", provider))
+    assert "left out" in provider.requests[0].body["messages"][1]["content"]
+    assert "can't see images" in heard.notices[0]
+
+
+def test_a_gateways_bearer_token_is_used_for_anthropic(ask, at, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "token")
+    with serving(providers.anthropic(False)) as provider:
+        ask(model=at("anthropic/claude-sonnet-4-5", provider))
+    assert provider.requests[0].headers["Authorization"] == "Bearer token"
 
 
 def test_the_azure_variables_are_used(ask, opened, monkeypatch):

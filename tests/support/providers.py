@@ -4,11 +4,20 @@ Each first thinks and makes two calls, `mean(column="a")` and `mean(column="b")`
 """
 
 import json
+import struct
 import threading
+import zlib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+from nbcrew.events import Image
+
+PIXEL = Image(
+    "image/png",
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "YPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==",
+)
 THOUGHT, SIGNATURE, ANSWER = "Two means.", "c2lnbmVk", "Both are 3."
 ARGUMENTS = [{"column": "a"}, {"column": "b"}]
 
@@ -20,7 +29,8 @@ def sse(*events):
 def openai(first):
     def chunk(delta, finish=None):
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
-        return {"id": "c", "object": "chat.completion.chunk", "model": "m", "choices": [choice]}
+        about = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "m"}
+        return about | {"choices": [choice]}
 
     calls = [
         {
@@ -96,24 +106,96 @@ def ollama(first):
     return body + line(done=True)
 
 
+def responses(first):
+    """OpenAI's newer API, to which litellm turns for a model that thinks and has tools."""
+    summary = [{"type": "summary_text", "text": THOUGHT}]
+    thought = {"type": "reasoning", "id": "rs", "summary": summary, "encrypted_content": SIGNATURE}
+    call = {"type": "function_call", "name": "mean", "status": "completed"}
+    calls = [
+        call | {"id": f"fc_{at}", "call_id": f"call_{at}", "arguments": json.dumps(arguments)}
+        for at, arguments in enumerate(ARGUMENTS)
+    ]
+    content = [{"type": "output_text", "text": ANSWER, "annotations": []}]
+    answer = {"type": "message", "id": "m", "role": "assistant", "content": content}
+    items = [thought, *calls] if first else [answer]
+    about = {"id": "r", "object": "response", "created_at": 0, "model": "m", "output": []}
+    events = [{"type": "response.created", "response": about | {"status": "in_progress"}}]
+    for index, item in enumerate(items):
+        kind, delta = {
+            "reasoning": ("reasoning_summary_text", THOUGHT),
+            "function_call": ("function_call_arguments", item.get("arguments")),
+            "message": ("output_text", ANSWER),
+        }[item["type"]]
+        empty = {
+            key: type(item[key])() for key in item.keys() & {"arguments", "content", "summary"}
+        }
+        at = {"output_index": index, "item_id": item["id"], "content_index": 0, "summary_index": 0}
+        events += [
+            {"type": "response.output_item.added", "item": item | empty, **at},
+            {"type": f"response.{kind}.delta", "delta": delta, **at},
+            {"type": "response.output_item.done", "item": item, **at},
+        ]
+    usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+    whole = about | {"status": "completed", "output": items, "usage": usage}
+    return sse(*events, {"type": "response.completed", "response": whole})
+
+
+def bedrock(first):
+    """The Converse API, in AWS's binary event stream."""
+
+    def event(kind, **payload):
+        fields = {":event-type": kind, ":message-type": "event"}
+        head = b"".join(
+            bytes([len(key)]) + key.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+            for key, value in fields.items()
+        )
+        body = json.dumps(payload).encode()
+        frame = struct.pack(">II", 16 + len(head) + len(body), len(head))
+        frame += struct.pack(">I", zlib.crc32(frame)) + head + body
+        return frame + struct.pack(">I", zlib.crc32(frame))
+
+    thinking = (
+        None,
+        *({"reasoningContent": x} for x in ({"text": THOUGHT}, {"signature": SIGNATURE})),
+    )
+    calls = [
+        (
+            {"toolUse": {"toolUseId": f"tooluse_{at}", "name": "mean"}},
+            {"toolUse": {"input": json.dumps(arguments)}},
+        )
+        for at, arguments in enumerate(ARGUMENTS)
+    ]
+    events = [event("messageStart", role="assistant")]
+    for at, (start, *deltas) in enumerate(
+        [thinking, *calls] if first else [(None, {"text": ANSWER})]
+    ):
+        events += [event("contentBlockStart", contentBlockIndex=at, start=start)] if start else []
+        events += [event("contentBlockDelta", contentBlockIndex=at, delta=each) for each in deltas]
+        events.append(event("contentBlockStop", contentBlockIndex=at))
+    events.append(event("messageStop", stopReason="tool_use" if first else "end_turn"))
+    usage = {"inputTokens": 100, "outputTokens": 20, "totalTokens": 120}
+    return b"".join([*events, event("metadata", usage=usage, metrics={"latencyMs": 1})])
+
+
 @contextmanager
-def serving(*bodies, tls=None):
-    """Answers chat requests with `bodies` in turn. One may be a (status, text) pair."""
+def serving(*bodies, tls=None, capabilities=("vision",)):
+    """Answers chat requests with `bodies` in turn. One may be (status, text, headers)."""
     requests, left = [], list(bodies)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            reply = "{}"
+            reply = json.dumps({"capabilities": capabilities})
             if not self.path.endswith("/api/show"):
                 requests.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
                 reply = left.pop(0)
-            status, text = reply if isinstance(reply, tuple) else (200, reply)
+            status, text, *more = reply if isinstance(reply, tuple) else (200, reply)
             self.send_response(status)
             self.send_header("Content-Type", "text/event-stream")
-            self.send_header("Retry-After", "0")
+            for name, value in (more[0] if more else {"Retry-After": "0"}).items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(text.encode())
+            self.wfile.write(text if isinstance(text, bytes) else text.encode())
 
         def log_message(self, *args):
             pass

@@ -9,6 +9,7 @@ from nbcrew.models.destination import OLLAMA, Destination
 
 LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _COMMON_LEVELS = ("low", "medium", "high")
+_CLAUDE_HOSTS = ("bedrock", "vertex_ai", "azure_ai", "openrouter", "litellm_proxy")
 
 
 class Abilities:
@@ -34,10 +35,19 @@ class Abilities:
         return not self._listed or bool(self._listed.get("supports_vision"))
 
     @property
-    def caches_on_request(self) -> bool:
+    def calls(self) -> bool:
+        """False where litellm would leave the tools out, and the model never learn of them."""
+        to = self._destination
+        if to.speaks_openai or to.provider in (OLLAMA, "anthropic", "gemini"):
+            return True
+        taken = self._litellm.get_supported_openai_params(to.model, to.provider)
+        return taken is None or "tools" in taken
+
+    @property
+    def is_claude(self) -> bool:
+        """It caches a prompt, and thinks, only when asked to."""
         provider, model = self._destination.provider, self._destination.model
-        hosted = provider in ("bedrock", "vertex_ai", "openrouter") and "claude" in model
-        return provider == "anthropic" or hosted
+        return provider == "anthropic" or (provider in _CLAUDE_HOSTS and "claude" in model)
 
     def effort(self, level: str | None) -> str | None:
         """The nearest thinking level that the model has; None to leave it at its default."""
@@ -49,7 +59,7 @@ class Abilities:
         if wanted == "none" and wanted not in has:
             if self._destination.provider == OLLAMA:
                 return wanted
-            if not self._listed or self.caches_on_request:  # these think only when asked to
+            if not self._listed or self.is_claude:
                 return None
         rank = LEVELS.index(wanted)
         known = [each for each in LEVELS if each in has]
@@ -63,7 +73,8 @@ class Abilities:
         tokens = (reported.prompt_tokens or 0, reported.completion_tokens or 0, cached)
         if self._free:
             return Usage(*tokens)
-        cost = self._cost(reported) if self.priced else None
+        billed = getattr(reported, "cost", None)  # some gateways say what they charged
+        cost = billed or (self._cost(reported) if self.priced else None)
         return Usage(*tokens, cost or 0.0, int(cost is None))
 
     def _cost(self, reported: Any) -> float | None:

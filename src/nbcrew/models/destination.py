@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -29,9 +30,12 @@ _ADDRESSES = {
     "gemini": ("GEMINI_API_BASE",),
     "azure": ("AZURE_API_BASE", "AZURE_OPENAI_ENDPOINT"),
     OLLAMA: ("OLLAMA_API_BASE", "OLLAMA_HOST"),
+    "hosted_vllm": ("HOSTED_VLLM_API_BASE",),
+    "litellm_proxy": ("LITELLM_PROXY_API_BASE",),
 }
 # These can sign in without a key: by a profile, a role, a token or a browser.
 _OWN_SIGN_IN = ("azure", "bedrock", "sagemaker", "vertex_ai", "github_copilot", "chatgpt", OLLAMA)
+_BEARER = "ANTHROPIC_AUTH_TOKEN"
 _OFFERED = {
     "anthropic": "claude-sonnet-4-6",
     "openai": "gpt-5.4",
@@ -50,6 +54,10 @@ class Destination:
     @property
     def route(self) -> str:
         return f"{self.provider}/{self.model}"
+
+    @property
+    def speaks_openai(self) -> bool:
+        return self.provider in ("openai", "azure", "hosted_vllm", "litellm_proxy")
 
 
 def is_local(model: str) -> bool:
@@ -84,8 +92,8 @@ async def locate(choice: ModelChoice) -> Destination:
     base_url = choice.base_url or _value(_first_set(_ADDRESSES.get(provider, ()))) or None
     if provider == OLLAMA:
         base_url = _ollama_address(base_url or "localhost")
-    if provider == "azure" and not base_url:
-        raise ModelError(f"{choice.model} has no address. Set AZURE_API_BASE to your resource's.")
+    if not base_url and provider in ("azure", "hosted_vllm", "litellm_proxy"):
+        raise ModelError(f"{choice.model} has no address. Set {_ADDRESSES[provider][0]}.")
 
     usual = _KEYS.get(provider, (f"{provider.upper()}_API_KEY",))
     names = (choice.api_key_env,) if choice.api_key_env else usual
@@ -94,7 +102,9 @@ async def locate(choice: ModelChoice) -> Destination:
     if key and not (key.isascii() and key.isprintable()):
         raise ModelError(f"{key_name} has a character that no key has. Paste the key again.")
     if key is None and (choice.api_key_env or not provider.startswith(_OWN_SIGN_IN)):
-        if base_url and not choice.api_key_env:
+        if not choice.api_key_env and provider == "anthropic" and _value(_BEARER):
+            key_name = _BEARER  # litellm reads it, and sends it in another header than a key
+        elif base_url and not choice.api_key_env:
             key = "none"  # a server of one's own may need no key, but the clients insist on one
         elif missing := await _missing(provider, model, choice.api_key_env):
             raise ModelError(f"{choice.model} needs a key. Set {missing}, or choose another model.")
@@ -133,8 +143,10 @@ async def _missing(provider: str, model: str, named: str | None) -> str:
 
 def _ollama_address(address: str) -> str:
     """Ollama's own clients take a bare `host` or `host:port`."""
+    address = address.rstrip("/").removesuffix("/v1")  # that is its OpenAI route
     if "://" in address:
         return address
+    address = re.sub(r"^(0\.0\.0\.0)?(?=:|$)", "localhost", address)  # as set for the server
     has_port = ":" in urlsplit(f"//{address}").netloc.rpartition("]")[2]
     return f"http://{address}" if has_port else f"http://{address}:11434"
 

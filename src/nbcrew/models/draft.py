@@ -22,6 +22,7 @@ class _Call:
 class Draft:
     def __init__(self) -> None:
         self.finish: str | None = None
+        self.native_finish: str | None = None  # the provider's own word, where litellm keeps it
         self.usage: Any = None
         self._text: list[str] = []
         self._thinking: list[str] = []
@@ -44,6 +45,8 @@ class Draft:
         if not chunk.choices:
             return "", ""
         self.finish = self.finish or chunk.choices[0].finish_reason
+        about = getattr(chunk.choices[0], "provider_specific_fields", None) or {}
+        self.native_finish = self.native_finish or about.get("native_finish_reason")
         delta = dict(chunk.choices[0].delta)
         text, thinking = delta.get("content") or "", delta.get("reasoning_content") or ""
         self._text.append(text)

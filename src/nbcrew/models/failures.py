@@ -5,11 +5,13 @@ from __future__ import annotations
 import random
 import re
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from nbcrew.errors import ContextFull, ModelError
 from nbcrew.models.destination import Destination
+from nbcrew.models.features import FEATURES
 
 ATTEMPTS = 5
 FIRST_WAIT = 0.5
@@ -17,7 +19,8 @@ LONGEST_WAIT = 120.0
 
 _CONTEXT_FULL = re.compile(
     r"ContextWindowExceeded|exceed\w*\W.{0,40}context|context.(length|size|window).{0,30}exceed"
-    r"|maximum context length|prompt is too long|request_too_large",
+    r"|maximum context length|(prompt|input) is too long|request_too_large"
+    r"|longer than the maximum model length|image.{0,30}exceed|too many images",
     re.I,
 )
 _REFUSAL = re.compile(
@@ -25,12 +28,7 @@ _REFUSAL = re.compile(
     r"|not a multimodal|unrecognized|unknown (field|param)|not permitted|unavailable",
     re.I,
 )
-_FEATURES = {
-    "images": r"image|vision|multimodal",
-    "thinking": r"thinking|reasoning",
-    "schema": r"response_format|json_schema|structured output",
-    "tools": r"\btools?\b(?![.\[])|tool_choice|function.calling",
-}
+_GEMINI_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 _WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception|Timeout)\w*(?:\s*[:-]\s*| (?=\w+Error)))+")
 _QUOTED_MESSAGE = re.compile(r"""["'](?:message|error)["']: ?(["'])((?:\\.|(?!\1).)+)\1""")
 
@@ -51,24 +49,26 @@ class Failure:
         self._untrusted = "CERTIFICATE_VERIFY_FAILED" in causes or "CertVerification" in causes
         self._unreachable = bool(re.search(r"Connect(or\w*)?Error|ConnectionRefused", causes))
         self._stalled = self._status == 408 or bool(re.search(r"Timeout\w*\(", causes))
+        self._mute = self._unreachable or self._stalled
 
-    def refused(self) -> list[str]:
-        """The features that the server may be saying it lacks."""
+    def refused(self, used: Collection[str]) -> str | None:
+        """Which of the request's features the server says that it lacks."""
         if self._status in (401, 403, 429, 503) or not _REFUSAL.search(said := self._said()):
-            return []
-        return [name for name, words in _FEATURES.items() if re.search(words, said, re.I)]
+            return None
+        named = (name for name, each in FEATURES.items() if re.search(each.words, said, re.I))
+        return next((name for name in named if name in used), None)
 
-    def wait(self, attempt: int) -> float | None:
-        """Seconds to wait after that attempt (from 1), or None when another is no use."""
+    def wait(self, earlier: list[Failure]) -> float | None:
+        """Seconds to wait before another attempt, or None when one is no use."""
         passing = self._status in (408, 409, 429) or (self._status or 0) >= 500
-        attempts = 2 if self._unreachable or self._stalled else ATTEMPTS
+        spent = len(earlier) + 1 >= ATTEMPTS or (self._mute and any(e._mute for e in earlier))
         hopeless = self._untrusted or self._context_full() or "insufficient_quota" in self._text
-        if hopeless or attempt >= attempts or not (passing or isinstance(self._error, StreamCut)):
+        if hopeless or spent or not (passing or isinstance(self._error, StreamCut)):
             return None
         if (asked := self._retry_after()) is not None:
             return asked if asked <= LONGEST_WAIT else None
         # Jitter keeps parallel runs apart. Its own generator leaves the user's seed alone.
-        return FIRST_WAIT * 2.0 ** (attempt - 1) * random.SystemRandom().uniform(1, 1.25)
+        return FIRST_WAIT * 2.0 ** len(earlier) * random.SystemRandom().uniform(1, 1.25)
 
     def cause(self) -> str:
         if self._unreachable:
@@ -94,6 +94,10 @@ class Failure:
             return "Check that the server is running, and its address."
         if self._status in (401, 403):
             return f"Check the key in {self._destination.key_name}."
+        if "ContentPolicyViolation" in self._text:
+            return "Reword the task, or choose another model."
+        if isinstance(self._error, StreamCut) and self._destination.base_url:
+            return "Try again later, and check that the address is that of the server's API."
         if self._status == 404:
             return "Check the model's name and the address."
         if self._status in (400, 422):
@@ -113,7 +117,10 @@ class Failure:
 
     def _retry_after(self) -> float | None:
         headers = getattr(self._error, "litellm_response_headers", None) or {}
-        value = str(headers.get("retry-after", ""))
+        with suppress(KeyError, ValueError):  # OpenAI's and Azure's
+            return max(0.0, float(headers["retry-after-ms"]) / 1000)
+        in_body = _GEMINI_DELAY.search(self._text)
+        value = str(headers.get("retry-after", in_body[1] if in_body else ""))
         with suppress(ValueError):
             return max(0.0, float(value))
         with suppress(ValueError):

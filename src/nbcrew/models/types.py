@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from nbcrew.events import Image, Usage
@@ -15,6 +17,12 @@ class ToolCall:
     name: str
     arguments: dict[str, Any] | None  # None when `raw` is not a JSON object
     raw: str = ""
+
+    @cached_property
+    def sent_back(self) -> tuple[str, str]:
+        """Its name and arguments for later requests: providers refuse odd names and broken JSON."""
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64]
+        return name or "_", json.dumps(self.arguments or {})
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from copy import deepcopy
 from typing import Any
 
@@ -13,11 +12,11 @@ NO_IMAGES = "[{count} image(s) left out: this model can't see images.]"
 NO_RESULT = "This call was interrupted, and has no result."
 
 
-def chat_messages(request: Request, route: str, sees: bool) -> list[dict[str, Any]]:
+def chat_messages(request: Request, route: str | None, sees: bool) -> list[dict[str, Any]]:
     """`route` is the model asked: only it gets back what it signed."""
     chat: list[dict[str, Any]] = []
     if request.system:
-        chat.append({"role": "system", "content": request.system})
+        chat.append({"role": "system", "content": _encodable(request.system)})
     unanswered: list[str] = []
     shown: list[Image] = []
 
@@ -30,7 +29,7 @@ def chat_messages(request: Request, route: str, sees: bool) -> list[dict[str, An
         shown.clear()
 
     for message in request.messages:
-        text, images = message.text, message.images
+        text, images = _encodable(message.text), message.images
         if images and not sees:
             text, images = f"{text}\n{NO_IMAGES.format(count=len(images))}", ()
         if message.role == "tool":
@@ -39,9 +38,10 @@ def chat_messages(request: Request, route: str, sees: bool) -> list[dict[str, An
             chat.append(_result(message.call_id, text or "(no output)"))
             shown.extend(images)
             continue
-        close_results()
-        chat.append(_user(text, images) if message.role == "user" else _assistant(message, route))
-        unanswered.extend(call.id for call in message.calls)
+        if unanswered or shown:
+            close_results()
+        chat.append(_user(text, images) if message.role == "user" else _said(text, message, route))
+        unanswered.extend([call.id for call in message.calls])
     close_results()
     return chat
 
@@ -49,6 +49,11 @@ def chat_messages(request: Request, route: str, sees: bool) -> list[dict[str, An
 def chat_tools(tools: tuple[ToolSpec, ...]) -> list[dict[str, Any]]:
     # Copied, since litellm edits schemas in place and they are part of the replay key.
     return [{"type": "function", "function": deepcopy(vars(tool))} for tool in tools]
+
+
+def _encodable(text: str) -> str:
+    # A file name or a badly decoded value can hold half a character, which no provider takes.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def _result(call_id: str, text: str) -> dict[str, Any]:
@@ -63,19 +68,17 @@ def _user(text: str, images: tuple[Image, ...]) -> dict[str, Any]:
     return {"role": "user", "content": [{"type": "text", "text": text or "Images:"}, *pictures]}
 
 
-def _assistant(message: Message, route: str) -> dict[str, Any]:
-    native = message.native or {}
-    native = deepcopy(native) if native.get("route") == route else {}
-    entry = {"role": "assistant", "content": message.text or None, **native.get("message", {})}
+def _said(text: str, message: Message, route: str | None) -> dict[str, Any]:
+    native = deepcopy(message.native) if message.native and message.native["route"] == route else {}
+    entry = {"role": "assistant", "content": text or None, **native.get("message", {})}
     if message.calls:
         extras = native.get("calls", {})
         entry["tool_calls"] = [_call(call) | extras.get(call.id, {}) for call in message.calls]
-    elif not message.text:
+    elif not text:
         entry["content"] = "(no reply)"  # an empty turn is refused
     return entry
 
 
 def _call(call: ToolCall) -> dict[str, Any]:
-    # Broken JSON can't be sent back to providers that take arguments as an object.
-    function = {"name": call.name, "arguments": json.dumps(call.arguments or {})}
-    return {"id": call.id, "type": "function", "function": function}
+    name, arguments = call.sent_back
+    return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
