@@ -5,22 +5,13 @@ import json
 import pytest
 from nbformat.v4 import new_markdown_cell
 from playwright.sync_api import expect
+from support.browser import press, type_into
 
 from nbcrew.testing import call, say
 
 pytestmark = pytest.mark.browser
 
 LOAD = "%load_ext nbcrew"
-
-
-def press(area, name):
-    area.get_by_role("button", name=name).first.click()
-
-
-def type_into(area, placeholder, text):
-    box = area.get_by_placeholder(placeholder)
-    box.fill(text)
-    box.press("Enter")
 
 
 def sent(server, index=-1):
@@ -103,19 +94,56 @@ def test_run_all_reads_unsaved_edits_replays_and_leaves_a_lasting_card(front_end
     assert len(server.requests) == 2
 
 
-def test_a_finished_card_inserts_code_follows_up_and_runs_again(lab, server):
-    server.add("Try:\n\n```python\ntotal = 1\n```", "Because of sums.", "A fresh look.")
-    lab.open(LOAD, "%%agent analyst\nHow?", "'last'")
-    lab.run_all()
-    card = lab.output(1)
+def test_a_finished_card_and_a_stored_one_insert_code_and_follow_up(front_end, server):
+    tab = front_end
+    server.add("Try:\n\n```python\ntotal = 1\n```", "Because of sums.", "A fresh look.", "Yes.")
+    tab.open(LOAD, "%%agent analyst --out run\nHow?", "%agents trace run")
+    tab.run_all()
+    card, stored = tab.output(1), tab.output(2).locator(".nbc-live")
 
-    card.locator(".nbc-cell").first.hover()
-    press(card, "Insert as cell")
-    expect(lab.cell(2)).to_contain_text("total = 1")
-
-    type_into(card, "Ask a follow-up", "Why?")
+    type_into(card, "Ask a follow-up", "Why add?")
     expect(card).to_contain_text("Because of sums.")
-    assert "total = 1" in sent(server)
-
+    assert "total = 1" in sent(server) and "Why add?" in sent(server)
     press(card, "Run again, fresh")
     expect(card).to_contain_text("A fresh look.")
+
+    type_into(stored, "Ask a follow-up", "Sure?")
+    expect(tab.output(2)).to_contain_text("Yes.")
+    assert "total = 1" in sent(server) and "Why add?" not in sent(server)
+    expect(stored.get_by_role("button", name="Run again")).to_have_count(0)
+
+    for area, below in (stored, 3), (card, 2):
+        area.locator(".nbc-cell").first.hover()
+        press(area, "Insert as cell")
+        expect(tab.cell(below).locator(".jp-InputArea")).to_contain_text("total = 1")
+    assert tab.sources()[2:5] == ["total = 1", "%agents trace run", "total = 1"]
+
+
+def test_a_crew_is_answered_and_stopped_one_by_one_from_the_keyboard(front_end, server):
+    tab, keys = front_end, front_end.page.keyboard
+    endless = say("Thinking " * 9000, delay=0.1)
+    server.add(endless, endless, call("ask_user", question="Which year?"), endless)
+    tab.open(LOAD, '%delegate analyst,researcher,debugger "Look" --tools user')
+    tab.run(0)
+    tab.start(1)
+    card = tab.output(1).locator(".nbc-live")
+
+    expect(card.locator(".nbc-question")).to_contain_text("Which year?")
+    card.get_by_role("button", name="Stop").first.focus()
+    keys.press("Tab")
+    keys.type("add 2009")  # in the notebook, these letters would add and delete cells
+    keys.press("Enter")
+    expect(card.locator(".nbc-question")).to_have_count(0)
+
+    row = card.locator(".nbc-child").first
+    row.locator("summary").first.focus()
+    keys.press("Enter")
+    expect(row.locator(".nbc-answer")).to_be_visible()
+    keys.press("Tab")
+    keys.press("Space")
+    expect(card.locator(".nbc-child .nbc-state")).to_have_text(["Stopped", "Working", "Working"])
+
+    press(card, "Stop")
+    tab.wait()
+    expect(tab.output(1).locator(".nbc-state")).to_have_text(["Stopped"] * 4)
+    assert len(tab.sources()) == 2 and "add 2009" in sent(server)

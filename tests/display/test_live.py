@@ -135,7 +135,7 @@ def test_each_control_works_only_in_its_time(shared):
 
 
 def test_a_follow_up_lands_in_the_first_cell(shared):
-    page = Page(shared, "begin(); view.close(); controls.follow_up = display")
+    page = Page(shared, "begin(); controls.follow_up = display; view.close()")
     page.run("pass")
     page.send("follow_up", text="Why?")
     page.until(lambda: "Why?" in page.cell.text)

@@ -10,7 +10,7 @@ from nbcrew.display.card import card_of
 from nbcrew.display.markup import card_html
 from nbcrew.display.outline import as_markdown, as_text, headline
 from nbcrew.display.protocols import Detail
-from nbcrew.display.wording import visible
+from nbcrew.files import printable
 from nbcrew.trace import RunState
 
 _SNAPSHOT_CHARACTERS = 12_000
@@ -30,13 +30,20 @@ def card_bundle(run: RunState, detail: Detail = "full", *, classes: str = "") ->
     return {**bundle, CARD_MIME: _stored(card.run)}
 
 
-def snapshot_bundle(run: RunState, detail: Detail, classes: str = "") -> dict[str, object]:
-    """A light card of the steps so far, for a notebook that is saved before the run ends."""
+def snapshot_bundle(
+    run: RunState, detail: Detail, name: str, first: bool = False
+) -> dict[str, object]:
+    """A light card of the steps so far, for a notebook that is saved before the run ends.
+
+    The `first` is seen for a moment as each run starts, so it doesn't call the run unfinished.
+    """
     card = card_of(run, "steps" if detail == "full" else detail, _SNAPSHOT_CHARACTERS)
+    for each in card.walk():
+        each.frozen = not first
     heading = replace(card.run, text="", steps=[], children=[], given=(), notices=[], findings=[])
     return {
-        "text/html": card_html(card, styled=False, classes=classes),
-        "text/plain": visible(headline(run)),
+        "text/html": card_html(card, styled=False, classes=f"{name}-so-far"),
+        "text/plain": printable(headline(run)),
         CARD_MIME: _stored(heading),
     }
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from nbcrew.context import clip
 from nbcrew.display import wording
 from nbcrew.display.protocols import Detail
-from nbcrew.events import Finding, Given, Output, Table
+from nbcrew.events import Finding, Given, Output, Table, severity_rank
 from nbcrew.trace import RunState, Step
 
 MAX_RUNS = 60
@@ -19,7 +19,6 @@ MAX_ANSWER = 60_000
 CARD_CHARACTERS = 120_000  # shared by all the fields of a card
 FIGURE_CHARACTERS = 1_000_000  # of base64
 CUT = "characters left out …]"  # how `clip` ends its note
-_SEVERITIES = ("error", "warning", "note")
 
 
 @dataclass
@@ -40,6 +39,18 @@ class Card:
     children: list[Card] = field(default_factory=list)
     findings: list[Entry] = field(default_factory=list)  # of the whole tree, on the root only
     alike: bool = False  # it has its parent's task
+    frozen: bool = False  # it may be read long after it was drawn, with the run cut off
+
+    def walk(self) -> Iterator[Card]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def state(self) -> str:
+        if not self.whole.ended:
+            return "Unfinished" if self.frozen else wording.STATES[self.whole.status]
+        return wording.STATES[self.whole.status] + (", replayed" if self.whole.replayed else "")
 
     @property
     def proposals(self) -> list[str]:
@@ -72,7 +83,7 @@ class Card:
             "run": len(self.whole.children) - len(self.children),
         }
         what = " and ".join(wording.count(n, noun) for noun, n in missing.items() if n)
-        return what and f"{what} left out of this card. %agents trace {self.run.id} has more."
+        return what and f"{what} left out of this card. %agents trace {self.run.id} shows them."
 
 
 def card_of(run: RunState, detail: Detail, characters: int = CARD_CHARACTERS) -> Card:
@@ -100,11 +111,11 @@ def card_of(run: RunState, detail: Detail, characters: int = CARD_CHARACTERS) ->
     return card
 
 
-def ledger(root: RunState, detail: Detail) -> list[Entry]:
+def ledger(root: RunState, detail: Detail, most: int | None = MAX_FINDINGS) -> list[Entry]:
     """The findings of a whole tree, worst first."""
     runs = {run.id: run for run in root.walk()}
     found = dict.fromkeys(finding for run in runs.values() for finding in run.findings)
-    worst = sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))[:MAX_FINDINGS]
+    worst = sorted(found, key=severity_rank)[:most]
     cutter = Cutter(min(max(20_000 // (len(worst) or 1), 160), 2_000), "steps", figure_room=0)
     entries = []
     for finding in worst:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from nbcrew.display.listing import printable
+from nbcrew.files import printable
 
 _LANE_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56b4e9", "#6a3d9a")
 _CARD, _LINE, _GAP, _LANE, _MARGIN, _LETTERS = 700, 17, 10, 16, 14, 92

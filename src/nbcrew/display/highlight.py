@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from nbcrew.display.card import CUT
-from nbcrew.display.wording import visible
+from nbcrew.files import printable
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -29,7 +29,7 @@ _CLASSES = {
 @lru_cache(maxsize=512)
 def code_block(code: str, language: str) -> str:
     """Whole Python code is marked as fit to insert as a cell."""
-    code = visible(code).strip("\n")
+    code = printable(code).strip("\n")
     insertable = " nbc-cell" if language in PYTHON and CUT not in code else ""
     if language in PYTHON or language in _LANGUAGES:
         tokens = _lexer("python" if language in PYTHON else language).get_tokens(code)

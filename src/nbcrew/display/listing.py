@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import zip_longest
-from unicodedata import category
+
+from nbcrew.files import printable
 
 _CELL = "text-align:left;vertical-align:top;overflow-wrap:break-word;padding:4px 10px"
 _WARNING = "border-left:3px solid #e69f00;padding-left:8px;margin:4px 0;overflow-wrap:anywhere"
@@ -47,18 +48,6 @@ def show(blocks: Sequence[Block], rich: bool) -> None:
     # The classes stop MathJax from reading two dollar signs as a formula.
     html = f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_html, blocks))}</div>'
     display({"text/html": html, "text/plain": text}, raw=True)
-
-
-def printable(text: str) -> str:
-    """With control characters shown, so that a file can't redraw the terminal to hide a line."""
-    if text.isprintable():
-        return text
-    return "".join(
-        repr(char)[1:-1]
-        if category(char) in ("Cc", "Cs", "Cf") and char not in "\n\t\u200d"
-        else char
-        for char in text
-    )
 
 
 def _html(block: Block) -> str:

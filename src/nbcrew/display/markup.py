@@ -11,9 +11,10 @@ from importlib.resources import files
 from typing import Any
 
 from nbcrew.display import wording
-from nbcrew.display.card import MAX_RUNS, Card, card_of
+from nbcrew.display.card import Card, card_of
 from nbcrew.display.highlight import code_block
 from nbcrew.display.prose import prose, step_anchor
+from nbcrew.files import printable
 from nbcrew.trace import RunState
 
 _PALETTE = ("#1976d2", "#00897b", "#8e44ad", "#d9660b", "#c2185b", "#558b2f")
@@ -43,7 +44,7 @@ def draw(macro: str, *arguments: object) -> str:
     nbconvert pastes this HTML into its Markdown, where a blank line would end the block and let a
     renderer read the rest, a model's text included, as Markdown.
     """
-    html = wording.visible(str(getattr(_macros(), macro)(*arguments)))
+    html = printable(str(getattr(_macros(), macro)(*arguments)))
     return html.replace("\n", "&#10;").replace("![", "!&#91;")
 
 
@@ -80,9 +81,11 @@ def icon_of(run: RunState) -> str:
     return run.title[:1].upper()
 
 
-def lanes(root: RunState) -> list[Lane]:
+def lanes(runs: Sequence[RunState]) -> list[Lane]:
+    """The first of `runs` is the root."""
+
     def since(moment: float) -> float:
-        return round(moment - root.started, 2)
+        return round(moment - runs[0].started, 2)
 
     return [
         Lane(
@@ -91,7 +94,7 @@ def lanes(root: RunState) -> list[Lane]:
             run.ended and since(run.ended),
             [(since(start), end and since(end)) for start, end in run.waits[:30]],
         )
-        for run, _ in zip(root.walk(), range(MAX_RUNS), strict=False)
+        for run in runs
     ]
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from nbcrew.display import wording
 from nbcrew.display.card import Card
 from nbcrew.display.safe_markdown import fenced, literal, rewritten
+from nbcrew.files import printable
 from nbcrew.trace import RunState, Step
 
 Block = tuple[Literal["title", "label", "line", "item", "prose", "code", "output"], str]
@@ -30,7 +31,7 @@ def as_markdown(card: Card) -> str:
 def as_text(blocks: Card | Iterator[Block]) -> str:
     lines = []
     for kind, text in _blocks(blocks) if isinstance(blocks, Card) else blocks:
-        if not (text := wording.visible(text).strip("\n")):
+        if not (text := printable(text).strip("\n")):
             continue
         if kind in ("code", "output"):
             text = indent(text, "    " if kind == "code" else "  | ", lambda _: True)
@@ -60,7 +61,7 @@ def call_blocks(step: Step, owner: str = "") -> Iterator[Block]:
 
 def finding_blocks(card: Card) -> Iterator[Block]:
     if card.findings:
-        yield "label", wording.count(len(card.findings), "finding")
+        yield "label", wording.findings_label(card.whole, len(card.findings))
     for entry in card.findings:
         finding = entry.finding
         text = f"{finding.severity} ({wording.finding_facts(finding)}): {finding.message}"

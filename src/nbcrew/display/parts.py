@@ -1,4 +1,8 @@
-"""The live widget as keyed parts, and the changes that bring a browser's copy up to date."""
+"""The live view as keyed parts, and the changes that bring a browser's copy up to date.
+
+The first few runs and steps are drawn whole, so that they open at once even while another cell
+holds the kernel. The rest are drawn as a row, and filled in when the reader opens them.
+"""
 
 from __future__ import annotations
 
@@ -9,99 +13,137 @@ from os.path import commonprefix
 from nbcrew import events as e
 from nbcrew.display.card import MAX_ANSWER, MAX_FIELD, MAX_RUNS, Card, Cutter, ledger, went_wrong
 from nbcrew.display.markup import draw
-from nbcrew.trace import RunState, Trace
+from nbcrew.trace import RunState, Step, Trace
 
 # [key, key of the part that holds it, characters kept at the start, new middle, kept at the end]
 Change = tuple[str, str, int, str, int]
 Part = tuple[str, str, str]  # key, holder, HTML
-_ROOMY_STEPS = 30  # later steps show less, so that a long run stays light
+_WHOLE_RUNS = 8
+_WHOLE_STEPS = 20
+_FIGURE_CHARACTERS = 4_000_000  # of one step
+_BODY = ("notes", "activity", "answer", "proposals", "crew", "musing", "sources", "brief")
 
 
 class Parts:
-    """Hold the trace's lock for `changes`."""
+    """Hold the trace's lock to use it."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._sent: dict[str, str] = {}
-        self._keys: dict[str, int] = {}  # the runs that are shown, by id
-        self._touched: dict[str, set[int]] = defaultdict(set)  # run -> steps that changed
-        self._questions: dict[str, str] = {}  # those on show: id -> key
-        self._cutter = Cutter(MAX_FIELD, "full", figure_room=8_000_000)
-        self._steps_sent = 0
-        self._found = False
+        self._rows = MAX_RUNS
         self.reset()
 
     def reset(self) -> None:
         """Start again, for a browser that holds nothing."""
-        with self._trace.lock:
-            self._sent, self._keys, self._questions, self._found = {}, {}, {}, True
-            for run in self._trace.runs.values():
-                self._touched[run.id].update(step.number for step in run.steps)
+        self._sent: dict[str, str] = {}
+        self._shown: dict[str, RunState] = {}  # the runs that have a row, by id
+        self._opened = {self._trace.root.id}  # keys of the folds whose content is drawn
+        self._questions: set[str] = set()
+        self._whole_steps = 0
+        self._found = True
+        # run -> steps that changed
+        self._touched: dict[str, set[int]] = defaultdict(set, {self._trace.root.id: set()})
 
     def touch(self, event: e.Event) -> None:
-        with self._trace.lock:
-            steps = self._touched[event.run]
-            if isinstance(event, e.StepStarted | e.StepEnded):
-                steps.add(event.step)
-            self._found = self._found or isinstance(event, e.Found)
+        steps = self._touched[event.run]
+        if isinstance(event, e.StepStarted | e.StepEnded):
+            steps.add(event.step)
+        self._found = self._found or isinstance(event, e.Found | e.Superseded)
+
+    def open(self, key: str) -> None:
+        """The reader opened the fold of a run, of a step, or of the timeline."""
+        if key in self._sent:
+            self._opened.add(key)
+            run, _, step = key.partition(".")
+            self._touched[run].update([int(step)] if step.isdecimal() else ())
+
+    def more(self) -> None:
+        """The reader asked for further rows."""
+        self._rows = len(self._shown) + MAX_RUNS
+        self._touched.setdefault(self._trace.root.id, set())
 
     def changes(self) -> list[Change]:
         if not self._touched:
             return []
         touched, self._touched = self._touched, defaultdict(set)
-        parts = [*self._run_parts(self._trace.root, "", touched), *self._tree_parts()]
+        parts = [*self._run_parts(self._trace.root, None, touched), *self._tree_parts()]
         return [change for part in parts if (change := self._change(*part))]
 
     def _change(self, key: str, holder: str, html: str) -> Change | None:
         old = self._sent.get(key, "")
+        self._sent[key] = html
         if html == old:
             return None
-        self._sent[key] = html
         start = len(commonprefix([old, html]))  # noqa: RUF071 - these are not paths
         end = len(commonprefix([old[start:][::-1], html[start:][::-1]]))  # noqa: RUF071
         return key, holder, start, html[start : len(html) - end], end
 
     def _run_parts(
-        self, run: RunState, holder: str, touched: dict[str, set[int]]
+        self, run: RunState, parent: RunState | None, touched: dict[str, set[int]]
     ) -> Iterator[Part]:
-        is_root = not holder
-        if new := run.id not in self._keys:
-            # Past the limit only failures are added: the progress bar counts the rest.
-            if len(self._keys) >= MAX_RUNS * (2 if went_wrong(run) else 1):
+        key, is_root = run.id, parent is None
+        if new := key not in self._shown:
+            # Failures get a row even when the rest have to be asked for.
+            if len(self._shown) >= self._rows + MAX_RUNS * went_wrong(run):
                 return
-            self._keys[run.id] = len(self._keys)
-        key = f"r{self._keys[run.id]}"
-        if new:
-            yield key, holder, draw("live_run", run, key, is_root)
-        if new or run.id in touched or run.children:
+            self._shown[key] = run
+            if len(self._shown) <= _WHOLE_RUNS:
+                self._opened.add(key)
+            holder = f"{parent.id}.children" if parent else ""
+            yield key, holder, draw("live_run", run, is_root, key not in self._opened)
+        if new or key in touched or run.children:
             card = Card(run, Cutter(MAX_FIELD, "full").run(run, MAX_ANSWER))
-            card.alike = run.task == self._trace.root.task
-            card.run.steps = run.steps
-            for name in ("head", "notes", "activity", "answer", "proposals", "crew", "brief"):
-                yield f"{key}.{name}", f"{key}.{name}", draw(name, card, is_root)
-            yield f"{key}.count", f"{key}.count", draw("step_count", run)
-            yield f"{key}.thinking", f"{key}.thinking", draw("thinking", card.run.thinking)
-        for step in run.steps if new or touched.get(run.id) else ():
-            if new or step.number in touched[run.id]:
-                self._steps_sent += step.output is not None
-                self._cutter.limit = MAX_FIELD if self._steps_sent <= _ROOMY_STEPS else 300
-                html = draw("step", run.id, self._cutter.step(step), False)
-                yield f"{key}.{step.number}", f"{key}.steps", html
-        for child in run.children:
-            yield from self._run_parts(child, f"{key}.children", touched)
+            card.alike = parent is not None and run.task == parent.task
+            yield _filling(f"{key}.head", draw("head", card, is_root))
+            if key in self._opened:
+                yield from self._body_parts(card, is_root, touched.get(key, set()))
+        if key in self._opened and run.children:
+            for child in run.children:
+                yield from self._run_parts(child, run, touched)
+            hidden = sum(child.id not in self._shown for child in run.children)
+            yield _filling(f"{key}.more", draw("more", hidden))
+
+    def _body_parts(self, card: Card, is_root: bool, changed: set[int]) -> Iterator[Part]:
+        run = card.whole
+        card.run.steps = run.steps
+        if new := f"{run.id}.body" not in self._sent:
+            yield _filling(f"{run.id}.body", draw("live_body", run, is_root))
+        for name in _BODY:
+            yield _filling(f"{run.id}.{name}", draw(name, card, is_root))
+        yield _filling(f"{run.id}.count", draw("step_count", run))
+        for step in run.steps:
+            if new or step.number in changed:
+                yield self._step_part(run, step)
+
+    def _step_part(self, run: RunState, step: Step) -> Part:
+        key = f"{run.id}.{step.number}"
+        if key not in self._opened and self._whole_steps < _WHOLE_STEPS:
+            self._whole_steps += 1
+            self._opened.add(key)
+        if key not in self._opened:
+            return key, f"{run.id}.steps", draw("step", run.id, step, False, key)
+        shown = Cutter(MAX_FIELD, "full", _FIGURE_CHARACTERS).step(step)
+        return key, f"{run.id}.steps", draw("step", run.id, shown, False)
 
     def _tree_parts(self) -> Iterator[Part]:
         root = self._trace.root
         if self._found:
             self._found = False
-            yield "findings", "findings", draw("findings", ledger(root, "full"))
+            yield _filling("findings", draw("findings", root, ledger(root, "full", None)))
         if root.children:
-            yield "timeline", "timeline", draw("timeline", root)
+            yield _filling("timeline", draw("live_timeline"))
+            if "timeline" in self._opened or len(self._shown) <= _WHOLE_RUNS:
+                shown = [run for run in root.walk() if run.id in self._shown]
+                yield _filling("lanes", draw("timeline", shown))
         # Questions go to the top, where no fold hides them.
-        asked = {q.id: (run, q) for run in self._trace.runs.values() for q in run.questions}
-        for closed in self._questions.keys() - asked.keys():
-            yield self._questions.pop(closed), "questions", ""
-        for name, (run, question) in asked.items():
-            if name not in self._questions:
-                self._questions[name] = f"q.{name}"
-                yield f"q.{name}", "questions", draw("question", run, question)
+        asked = {f"q.{q.id}": (run, q) for run in self._trace.runs.values() for q in run.questions}
+        for closed in self._questions - asked.keys():
+            yield closed, "questions", ""
+        for key, (run, question) in asked.items():
+            if key not in self._questions:
+                yield key, "questions", draw("question", run, question)
+        self._questions = set(asked)
+
+
+def _filling(key: str, html: str) -> Part:
+    """A part that is all that its holder holds."""
+    return key, key, html

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from nbcrew.display.highlight import code_block
 from nbcrew.display.parsing import is_web_address, new_parser, only_draws
-from nbcrew.display.wording import visible
 from nbcrew.events import Number
+from nbcrew.files import printable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -42,7 +42,7 @@ def prose(text: str, numbers: tuple[Number, ...] = (), run_id: str = "") -> str:
     for index, number in sorted(enumerate(numbers), key=lambda pair: pair[1].end):
         pieces += [_untagged(text[done : number.end], "\ufffd"), chr(_FIRST_TAG + index)]
         done = number.end
-    tagged = visible("".join(pieces) + _untagged(text[done:], "\ufffd"))
+    tagged = printable("".join(pieces) + _untagged(text[done:], "\ufffd"))
     html = _renderer().render(tagged, {"numbers": numbers, "run": run_id})
     return nh3.clean(_untagged(html), attributes=_ATTRIBUTES, url_schemes={"http", "https"})
 

@@ -10,7 +10,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from nbcrew.display.parsing import is_web_address, only_draws, shared_parser
-from nbcrew.display.wording import visible
+from nbcrew.files import printable
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -21,12 +21,12 @@ _AROUND = {"strong": "**", "em": "*", "s": "~~"}
 
 def literal(text: str) -> str:
     """`text` as one line of Markdown that means only itself."""
-    text = _SPECIAL.sub(r"\\\g<0>", " ".join(visible(text).split()))
+    text = _SPECIAL.sub(r"\\\g<0>", " ".join(printable(text).split()))
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
 def fenced(code: str, language: str = "") -> str:
-    code = visible(code).strip("\n")
+    code = printable(code).strip("\n")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}{language if language.isalnum() else ''}\n{code}\n{fence}"
 
@@ -34,7 +34,7 @@ def fenced(code: str, language: str = "") -> str:
 def rewritten(text: str) -> str:
     from markdown_it.tree import SyntaxTreeNode
 
-    return _blocks(SyntaxTreeNode(shared_parser().parse(visible(text))))
+    return _blocks(SyntaxTreeNode(shared_parser().parse(printable(text))))
 
 
 def _blocks(node: SyntaxTreeNode) -> str:

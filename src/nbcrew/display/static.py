@@ -20,20 +20,22 @@ _FIRST_BYTES = 50_000
 _BYTES_A_STEP = 400
 _BYTES_A_SECOND = 150
 _SNAPSHOT_SECONDS = 0.5
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0
+_REST = 60  # times as long as the last refresh took: drawing gets a small share of the processor
 
 
 class StaticView:
     takes_answers = False
 
-    def __init__(self, trace: Trace, detail: Detail, classes: str = "nbc-card") -> None:
-        self._trace, self._detail, self._classes = trace, detail, classes
+    def __init__(self, trace: Trace, detail: Detail) -> None:
+        self._trace, self._detail = trace, detail
         self._closed = threading.Event()
-        self._sending = threading.Lock()
         self._stale = False
         self._allowance = _FIRST_BYTES
         self._opened = self._snapshot_at = time.monotonic()
-        self._pause = 0.1
-        self._card = Slot(self._snapshot())
+        self._drawing_seconds = 0.0
+        with trace.lock:
+            self._card = Slot(lambda name: snapshot_bundle(trace.root, detail, name, first=True))
 
     def start(self) -> StaticView:
         threading.Thread(target=self._keep_current, name="nbcrew-display", daemon=True).start()
@@ -45,36 +47,36 @@ class StaticView:
             self._allowance += _BYTES_A_STEP
 
     def close(self) -> None:
-        # Always the trace's lock first: a caller may already hold it.
-        with self._trace.lock, self._sending:
+        with self._trace.lock:
             if not self._closed.is_set():
                 self._closed.set()
                 self._finish()
 
     def _finish(self) -> None:
-        self._card.show(card_bundle(self._trace.root, self._detail, classes=self._classes))
+        self._card.show(card_bundle(self._trace.root, self._detail, classes=self._card.name))
 
     def _refresh(self) -> None:
         now = time.monotonic()
         affordable = self._allowance + (now - self._opened) * _BYTES_A_SECOND > 0
         if self._stale and affordable and now - self._snapshot_at >= _SNAPSHOT_SECONDS:
             self._stale, self._snapshot_at = False, now
-            bundle = self._snapshot()
+            bundle = snapshot_bundle(self._trace.root, self._detail, self._card.name)
             self._allowance -= len(str(bundle))
             self._card.show(bundle)
 
-    def _snapshot(self) -> dict[str, object]:
-        with self._trace.lock:
-            return snapshot_bundle(self._trace.root, self._detail, f"{self._classes}-so-far")
+    def _pause(self) -> float:
+        return min(max(_REST * self._drawing_seconds, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
     def _keep_current(self) -> None:
         # Load the renderers now, so that closing after an interrupt doesn't wait for them.
         for render in (prose, rewritten):
             render("```python\n1\n```")
-        while not self._closed.wait(self._pause):
+        while not self._closed.wait(self._pause()):
+            began = time.thread_time()
             try:
-                with self._trace.lock, self._sending:
+                with self._trace.lock:
                     if not self._closed.is_set():
                         self._refresh()
             except Exception:  # the run goes on, and a traceback here would land in some other cell
                 logging.getLogger(__name__).debug("Could not refresh the card", exc_info=True)
+            self._drawing_seconds = time.thread_time() - began

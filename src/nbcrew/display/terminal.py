@@ -20,6 +20,7 @@ from nbcrew.display.outline import (
     remark_blocks,
 )
 from nbcrew.display.protocols import Detail
+from nbcrew.files import printable
 from nbcrew.trace import RunState, Step, Trace
 
 _FIELD = 1_500
@@ -29,9 +30,9 @@ _PROGRESS_SECONDS = 2.0
 class TerminalView:
     takes_answers = False
 
-    def __init__(self, trace: Trace, detail: Detail, live: bool) -> None:
+    def __init__(self, trace: Trace, detail: Detail) -> None:
         self._trace, self._detail = trace, detail
-        self._live = live and trace.root.ended is None
+        self._live = trace.root.ended is None
         self._closing = threading.Lock()
         self._last_step: Step | None = None
         self._reported = 0.0
@@ -49,10 +50,10 @@ class TerminalView:
             if not self._live:
                 _tell(as_text(self._history(root)))
             _print_answer(root)
-            if findings := ledger(root, "answer"):
+            if findings := ledger(root, "answer", None):
                 print(f"\n{as_text(finding_blocks(Card(root, root, [], findings)))}", flush=True)
             _tell(as_text(remark_blocks(root)))
-            _tell(wording.visible(headline(root)))
+            _tell(printable(headline(root)))
 
     def _news(self, event: e.Event, run: RunState) -> Iterator[Block]:
         crowded = len(self._trace.runs) > MAX_RUNS
@@ -115,7 +116,7 @@ def _print_answer(root: RunState) -> None:
     """A group with no words of its own answers with its children's."""
     memos = [] if root.model else root.children[:MAX_RUNS]
     text = root.text or "\n\n".join(f"## {run.title}\n\n{run.text}" for run in memos if run.text)
-    if not (text := wording.visible(text).strip()):
+    if not (text := printable(text).strip()):
         return
     if sys.stdout.isatty():
         from rich.console import Console

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import time
 from collections import Counter
 
@@ -32,12 +31,6 @@ _CODE = {
     "run_shell": ("command", "bash"),
     "write_file": ("content", "text"),
 }
-_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def visible(text: str) -> str:
-    """`text` with the characters that steer a terminal, or reorder a line, spelled out."""
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 110) -> str:
@@ -53,6 +46,10 @@ def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{max(seconds, 0):.1f} s"
     return f"{int(seconds // 60)} min {int(seconds % 60)} s"
+
+
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def spending(usage: Usage) -> str:
@@ -75,9 +72,8 @@ def replay_note(run: RunState) -> str:
     replayed, turns = sum(r.replayed_turns for r in runs), sum(r.turns for r in runs)
     if not replayed:
         return ""
-    recorded = time.localtime(max(r.recorded_at or 0 for r in runs))
     what = "Replayed" if replayed == turns else f"{replayed} of {turns} replies replayed"
-    note = f"{what} from a recording of {time.strftime('%Y-%m-%d %H:%M', recorded)}"
+    note = f"{what} from a recording of {moment(max(r.recorded_at or 0 for r in runs))}"
     saved = spending(sum((r.saved for r in runs), Usage()))
     saved = saved.removesuffix(" · cost unknown").removesuffix(" · $0.00").replace(" · ", " and ")
     return f"{note}, which saved {saved}." if saved else f"{note}."
@@ -130,6 +126,13 @@ def gist(step: Step) -> str:
     lines = [line for line in code_of(step)[0].splitlines() if line.strip()]
     telling = [line for line in lines if not line.startswith(("import ", "from ", "#"))] or lines
     return one_line(other_arguments(step) or (telling[0] if telling else ""), 80)
+
+
+def findings_label(root: RunState, shown: int) -> str:
+    found = len({finding for run in root.walk() for finding in run.findings})
+    if shown == found:
+        return count(found, "finding")
+    return f"The worst {shown:,} of {found:,} findings. %agents trace {root.id} shows them all."
 
 
 def finding_facts(finding: Finding) -> str:

@@ -41,6 +41,10 @@ class Host(Protocol):
     def cell_id(self) -> str | None:
         """The front end's id for the asking cell."""
 
+    @property
+    def reaches_page(self) -> bool:
+        """Whether a widget that is never displayed can draw on the page and edit its notebook."""
+
     def variables(self) -> dict[str, object]:
         """The names that the user made."""
 

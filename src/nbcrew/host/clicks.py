@@ -2,6 +2,7 @@
 
 A kernel queues them behind the cell. So while someone listens, they are taken off the shell
 stream before the kernel sees them, and each is delivered once, by the waiting thread.
+So is what a reloaded page asks before it can show widgets: the kernel's details and their states.
 """
 
 import threading
@@ -10,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+
+_STATES = "jupyter.widget.control"  # the comm over which a page asks for the widgets' states
 
 
 class Clicks:
@@ -22,6 +25,7 @@ class Clicks:
         self._listeners = 0
         self._taken: deque[dict[str, Any]] = deque()
         self._ready = threading.Event()
+        self._opening: set[str] = set()  # comms for states, which the kernel may not have seen yet
         # pyzmq has no public way to read the callback back.
         self._pass_on: Callable[[Any], Any] | None = getattr(self._stream, "_recv_callback", None)
         if self._pass_on is None:
@@ -56,31 +60,45 @@ class Clicks:
 
     def _receive(self, frames: list[Any]) -> Any:
         with self._lock:
-            if self._listeners and (message := self._widget_message(frames)):
+            if self._listeners and (message := self._take(frames)):
                 self._taken.append(message)
                 return None
         assert self._pass_on is not None
         return self._pass_on(frames)
 
-    def _widget_message(self, frames: list[Any]) -> dict[str, Any] | None:
+    def _take(self, frames: list[Any]) -> dict[str, Any] | None:
+        """The message, if it is one that can't wait for the cell to end."""
         session = self._kernel.session
         try:
-            _, parts = session.feed_identities(frames, copy=False)
+            sender, parts = session.feed_identities(frames, copy=False)
             # Without its content the signature is checked but not used up, so it can be passed on.
             message: dict[str, Any] = session.deserialize(parts, content=False, copy=False)
-            if message["header"]["msg_type"] != "comm_msg":
+            if message["msg_type"] == "kernel_info_request":
+                # Here, since only the thread that reads the stream may write to it.
+                details = {"status": "ok", **self._kernel.kernel_info}
+                session.send(self._stream, "kernel_info_reply", details, message, sender)
+                return message
+            if message["msg_type"] not in ("comm_open", "comm_msg", "comm_close"):
                 return None
             message["content"] = session.unpack(message["content"])
-            comm = self._kernel.comm_manager.comms.get(message["content"]["comm_id"])
+            return message if self._is_for_widgets(message) else None
         except Exception:
             return None  # The kernel reports a bad message in its own way.
-        return message if getattr(comm, "target_name", None) == "jupyter.widget" else None
+
+    def _is_for_widgets(self, message: dict[str, Any]) -> bool:
+        comm_id = message["content"]["comm_id"]
+        if message["content"].get("target_name") == _STATES:
+            self._opening.add(comm_id)
+        comm = self._kernel.comm_manager.comms.get(comm_id)
+        is_widget = getattr(comm, "target_name", None) == "jupyter.widget"
+        return comm_id in self._opening or (is_widget and message["msg_type"] == "comm_msg")
 
     def _deliver(self) -> None:
         while self._taken:
             message = self._taken.popleft()
             try:
-                self._kernel.comm_manager.comm_msg(self._stream, None, message)
+                if (kind := message["msg_type"]).startswith("comm_"):
+                    getattr(self._kernel.comm_manager, kind)(self._stream, None, message)
             finally:
                 # A widget sends no further change until its last is answered with "idle".
                 self._status("idle", message)

@@ -35,6 +35,7 @@ class FrontEnd:
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
         self._patience = PATIENCE
+        self.answers = True  # until a request gets no reply
 
     def request(self, **request: object) -> dict[str, Any] | None:
         """The front end's reply, or None if it has none or gives none in time."""
@@ -62,6 +63,7 @@ class FrontEnd:
                 probe.layout.close()
                 probe.close()
         self._patience = PATIENCE if replies else SHORT_PATIENCE
+        self.answers = bool(replies and replies[0])
         return replies[0] if replies else None
 
 

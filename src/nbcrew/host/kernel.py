@@ -36,6 +36,10 @@ class KernelHost(ShellHost):
         clicked = request.get("msg_type") == "comm_msg"
         return clicked or bool(request.get("content", {}).get("allow_stdin"))
 
+    @property
+    def reaches_page(self) -> bool:
+        return self._in_jupyterlab and front_end_of(self._kernel).answers
+
     def notebook(self) -> Snapshot:
         if reply := self._ask_front_end(kept=KEPT_TYPES, hidden=PRIVATE_TYPES):
             cells = [tidy_cell(cell) for cell in reply["cells"]]

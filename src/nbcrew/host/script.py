@@ -6,8 +6,6 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from nbcrew.host.base import Node, Snapshot
-from nbcrew.host.outputs import Outputs, code_cell, evaluate
-from nbcrew.host.prompt import timed_input
 
 
 class ScriptHost:
@@ -26,6 +24,10 @@ class ScriptHost:
     def attended(self) -> bool:
         return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
 
+    @property
+    def reaches_page(self) -> bool:
+        return False
+
     def variables(self) -> dict[str, object]:
         return {name: value for name, value in self.namespace.copy().items() if name[:1] != "_"}
 
@@ -42,6 +44,8 @@ class ScriptHost:
         """There are no widgets here."""
 
     def ask(self, prompt: str, timeout: float) -> str | None:
+        from nbcrew.host.prompt import timed_input
+
         return timed_input(prompt, timeout) if self.attended else None
 
     def run_cell(self, source: str) -> Node:
@@ -54,6 +58,8 @@ class ScriptHost:
         return False
 
     def _run(self, code: str, show: bool) -> Node:
+        from nbcrew.host.outputs import Outputs, code_cell, evaluate
+
         outputs = Outputs()
         try:
             with outputs.collecting(show=show):

@@ -1,144 +1,122 @@
-// Keeps the page's copy of the parts that the kernel draws, and sends clicks back.
-// All HTML arrives escaped from the kernel: nothing here builds markup from a model's text.
-
-const all = (root, selector) => [...root.querySelectorAll(selector)];
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function duration(seconds) {
-  const whole = Math.max(0, Math.floor(seconds));
-  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
-}
-
-// Replace a part's content, keeping what the reader has opened, scrolled or focused.
-function refill(node, html) {
-  const open = all(node, "details").map((fold) => fold.open);
-  const scrolled = all(node, "pre, .nbc-thought").map((box) => box.scrollTop);
-  const focused = all(node, "summary").indexOf(document.activeElement);
-  node.innerHTML = html;
-  all(node, "details").forEach((fold, i) => (fold.open = open[i] ?? fold.open));
-  all(node, "pre, .nbc-thought").forEach((box, i) => scrolled[i] && (box.scrollTop = scrolled[i]));
-  all(node, "summary")[focused]?.focus();
-}
-
-function addInsertButtons(root) {
-  for (const block of all(root, ".nbc-cell:not(:has(button))")) {
-    if (block.closest(".nbc-question")) continue;
-    const button = element("button", { className: "nbc-insert nbc-added" }, "Insert as cell");
-    button.dataset.action = "insert";
-    block.append(button);
-  }
-}
-
-// One copy of the live card on the page.
-class Copy {
-  constructor(root, typesetter) {
-    this.root = root;
-    this.typesetter = typesetter;
-    this.clear();
-  }
-
-  clear() {
-    this.root.replaceChildren();
-    this.nodes = new Map();
-    this.holders = new Map([["", this.root]]);
-  }
-
-  put(key, holderKey, html) {
-    const holder = this.holders.get(holderKey);
-    if (!holder) return;
-    const atEnd = holder.scrollHeight - holder.scrollTop - holder.clientHeight < 30;
-    if (!this.nodes.has(key)) {
-      const node = key === holderKey ? holder : holder.appendChild(element("div", {}));
-      node.dataset.part = "";
-      this.nodes.set(key, node);
-    }
-    const node = this.nodes.get(key);
-    refill(node, html);
-    for (const inner of all(node, "[data-holds]")) this.holders.set(inner.dataset.holds, inner);
-    addInsertButtons(node);
-    for (const formula of all(node, ".mathjax_process")) this.typesetter?.typeset(formula);
-    if (atEnd) holder.scrollTop = holder.scrollHeight;
-  }
-
-  tick(now) {
-    for (const clock of all(this.root, "[data-since]"))
-      clock.textContent = duration(now - clock.dataset.since);
-    for (const timeline of all(this.root, "[data-origin]"))
-      timeline.style.setProperty("--now", now - timeline.dataset.origin);
-    for (const control of all(this.root, ".nbc-while")) {
-      const head = control.closest(".nbc-child, .nbc").querySelector(".nbc-head");
-      control.hidden = !head.querySelector("[data-since]");
-    }
-  }
-}
+// Keeps the page's copies of one card up to date, and sends clicks back.
+// It is sent as one module with copy.js and place.js.
 
 export default function () {
   const parts = new Map();
   const copies = new Set();
   const hider = element("style", {});
-  let model, card, ending, observer, pending;
+  let model, place, ending, orphan, keeping, unwatch, clock;
   let skew = 0;
 
   const tick = () => copies.forEach((copy) => copy.tick(Date.now() / 1000 + skew));
   const send = (action, fields) =>
     model.send({ action, nonce: Math.random().toString(36).slice(2), ...fields });
+  const savedCards = () => [...document.getElementsByClassName(place.card)];
   const ours = (node) =>
-    [...copies].some((copy) => copy.root.contains(node)) || (ending && node.closest?.(`.${card}`));
+    [...copies].some((copy) => copy.root.contains(node)) || (ending && node.closest?.(`.${place.card}`));
 
-  // The card of the steps so far is for the saved file, and for a page where this never loads.
-  function hideSnapshot() {
-    const shown = card && copies.size && parts.size;
-    hider.textContent = shown ? `.${card}-so-far, .jp-OutputArea-child:has(.${card}-so-far) {display: none}` : "";
+  function addCodeButtons(root) {
+    for (const block of all(root, ".nbc-cell:not(:has(button))")) {
+      if (block.closest(".nbc-question")) continue;
+      const label = place.reached ? "Insert as cell" : "Copy";
+      const button = element("button", { className: "nbc-insert nbc-added" }, label);
+      button.dataset.action = place.reached ? "insert" : "copy";
+      block.append(button);
+    }
+  }
+
+  function addCopy(root) {
+    const typesetter = model.widget_manager?.rendermime?.latexTypesetter;
+    const copy = new Copy(root, (part) => {
+      addCodeButtons(part);
+      for (const formula of all(part, ".mathjax_process")) typesetter?.typeset(formula);
+    });
+    copies.add(copy);
+    copy.update([...parts.values()]);
+    tick();
+    return copy;
+  }
+
+  // Bring the page into line: a copy over each card that needs one, and the controls for afterwards.
+  function look() {
+    if (place.reached && parts.size) {
+      for (const output of bareOutputs([...document.getElementsByClassName(`${place.card}-so-far`), ...savedCards()])) {
+        const spare = [...copies].find((copy) => !copy.root.isConnected);
+        const mount = spare?.root ?? newMount();
+        output.after(mount);
+        if (!spare) addCopy(mount);
+      }
+    }
+    // Where the widget is an output of its own, the steps so far are only for the saved file.
+    const soFar = `.${place.card}-so-far`;
+    const hiding = !place.reached && copies.size && parts.size;
+    const rule = hiding ? `${soFar}, .jp-OutputArea-child:has(${soFar}) {display: none}` : "";
+    if (hider.textContent !== rule) hider.textContent = rule;
+    if (!ending) return;
+    const drawn = [...copies].flatMap((copy) => all(copy.root, ".nbc"));
+    (ending.stays ? drawn : savedCards()).forEach(equip);
+  }
+
+  function dropCopies() {
+    parts.clear();
+    clearInterval(clock);
+    copies.forEach((copy) => (place.reached ? copy.root.remove() : copy.clear()));
+    copies.clear();
+  }
+
+  // Only the page that ran a cell is sent its outputs, and a reload makes it another page.
+  function keep() {
+    if (!orphan || keeping) return;
+    keeping = true;
+    send("card");
   }
 
   function receive(message) {
-    card = message.card;
-    if (message.problem) return all(document, `.${card} output`).forEach((line) => (line.value = message.problem));
-    if (message.ended) return end(message);
-    if (message.reset) {
+    if (message.problem) return tell(message.problem);
+    if (message.bundle) {
+      if (keeping) keepCard(model.widget_manager.context, place, message.bundle);
+    } else if (message.ended) {
+      ending = message;
+      clearInterval(clock);
+      if (!ending.stays) dropCopies();
+    } else if (message.reset || parts.size) {
+      change(message); // else this page joined late, and the answer to "hello" will bring everything
+      if (message.running) keep();
+    }
+    look();
+  }
+
+  function change({ reset, changes, now }) {
+    if (reset) {
       parts.clear();
       copies.forEach((copy) => copy.clear());
-    } else if (!parts.size) return; // joined late: the answer to "hello" will bring everything
-    skew = message.now - Date.now() / 1000;
-    for (const [key, holder, start, middle, end] of message.changes) {
+    }
+    skew = now - Date.now() / 1000;
+    const changed = changes.map(([key, holder, start, middle, end]) => {
       const old = [...(parts.get(key)?.html ?? "")]; // by code point, as Python counts
       const html = old.slice(0, start).join("") + middle + old.slice(old.length - end).join("");
-      parts.set(key, { holder, html });
-      copies.forEach((copy) => copy.put(key, holder, html));
-    }
-    hideSnapshot();
+      parts.set(key, { key, holder, html });
+      return parts.get(key);
+    });
+    copies.forEach((copy) => copy.update(changed));
     tick();
   }
 
-  function end(message) {
-    ending ??= message;
-    // The notebook draws an output when it likes, and again after a move or a scroll.
-    const cards = document.getElementsByClassName(card);
-    const equipAll = () => [...cards].forEach(equip);
-    observer?.disconnect();
-    observer = new MutationObserver(() => {
-      pending ??= setTimeout(() => ((pending = null), equipAll()), 100);
-    });
-    observer.observe(document.body, { childList: true, subtree: true });
-    equipAll();
-  }
-
-  function equip(saved) {
-    if (saved.lastElementChild?.matches(".nbc-added")) return;
-    addInsertButtons(saved);
-    // A reloaded page takes no more output for a cell that ran before, so a new run couldn't show.
-    const form = element("form", { className: "nbc-added", hidden: Boolean(ending.reloaded) });
+  function equip(card) {
+    if (card.lastElementChild?.matches(".nbc-added")) return;
+    addCodeButtons(card);
+    const form = element("form", { className: "nbc-added", hidden: !ending.offers.includes("follow_up") });
     form.dataset.action = "follow_up";
     const box = element("input", { placeholder: "Ask a follow-up", ariaLabel: "Follow-up" });
     const again = element("button", { type: "button", title: "Ask the model again, with no replay" }, "Run again, fresh");
     again.dataset.action = "rerun";
+    again.hidden = !ending.offers.includes("rerun");
     form.append(box, element("button", {}, "Ask"), again, element("output", {}));
-    saved.append(form);
+    card.append(form);
+  }
+
+  function tell(problem) {
+    for (const line of all(document, ".nbc output")) if (ours(line)) line.value = problem;
   }
 
   function answer(form, button) {
@@ -156,6 +134,7 @@ export default function () {
     if (!box.value.trim()) return;
     send(form.dataset.action, { target: form.dataset.target, text: box.value });
     box.value = "";
+    form.querySelector("output").value = form.dataset.action === "steer" ? "Sent. It is read before the next turn." : "";
   }
 
   function click(event) {
@@ -168,15 +147,34 @@ export default function () {
     if (target.matches(".nbc-question [type=button]")) return answer(target.form, target);
     if (!action) return;
     event.preventDefault();
-    const text = action === "insert" ? target.parentNode.querySelector("pre").textContent : "";
-    send(action, { target: target.dataset.target, text });
+    const code = target.closest(".nbc-cell")?.querySelector("pre");
+    if (action === "copy") return copyCode(target, code);
+    send(action, { target: target.dataset.target, text: code?.textContent });
     if (action === "stop") target.disabled = true;
+  }
+
+  async function copyCode(button, code) {
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // A page that isn't secure, or a frame, has no clipboard.
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected: copy it";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 3000);
+  }
+
+  function toggle({ target }) {
+    if (target.open && target.dataset.lazy && ours(target)) send("open", { target: target.dataset.lazy });
   }
 
   function reveal(event, link) {
     event.preventDefault();
+    event.stopPropagation();
+    // An untrusted notebook keeps an id under another name.
     const id = CSS.escape(link.getAttribute("href").slice(1));
-    const step = link.closest(".nbc").querySelector(`#${id}`);
+    const step = link.closest(".nbc").querySelector(`#${id}, [data-jupyter-id=${id}]`);
     for (let node = step; node; node = node.parentElement) if (node.matches("details")) node.open = true;
     step?.parentElement.querySelector("summary").focus();
     step?.scrollIntoView({ block: "nearest" });
@@ -189,43 +187,43 @@ export default function () {
       event.stopPropagation();
   }
 
-  const listeners = Object.entries({ click, submit, keydown });
+  const listeners = Object.entries({ click, submit, keydown, toggle });
 
   // With the kernel gone, no control could work.
   function retire() {
-    observer?.disconnect();
-    clearTimeout(pending);
+    unwatch();
     listeners.forEach(([type, listener]) => window.removeEventListener(type, listener, true));
-    if (card) all(document, `.${card} .nbc-added`).forEach((added) => added.remove());
-    parts.clear();
-    copies.forEach((copy) => copy.clear());
+    all(document, `.${place.card} .nbc-added`).forEach((added) => added.remove());
+    model.off("msg:custom", receive);
+    dropCopies();
     hider.remove();
   }
 
   return {
     initialize(context) {
       model = context.model;
+      place = model.get("place");
       model.on("msg:custom", receive);
       model.on("comm:close", retire);
       const kernel = model.widget_manager?.kernel;
       kernel?.statusChanged.connect((_, status) => /restarting|dead|terminating/.test(status) && retire());
+      kernel?.disposed.connect(retire);
       listeners.forEach(([type, listener]) => window.addEventListener(type, listener, true));
       document.head.append(hider);
-      // After a page reload the kernel doesn't know that this copy is empty.
-      setTimeout(() => parts.size || ending || send("hello"), 700);
+      unwatch = watchPage(look);
+      clock = setInterval(tick, 500);
+      orphan = place.reached && kernel?.clientId !== place.ranBy;
+      if (orphan && (kernel?.clientId === place.askedBy || findOutput(model.widget_manager.context, `${place.card}-so-far`))) keep();
+      // What was sent before this script loaded is lost.
+      setTimeout(() => parts.size || ending || send("hello"), 200);
       return retire;
     },
     render({ el }) {
-      const copy = new Copy(el, model.widget_manager?.rendermime?.latexTypesetter);
-      copies.add(copy);
-      parts.forEach(({ holder, html }, key) => copy.put(key, holder, html));
-      hideSnapshot();
-      tick();
-      const clock = setInterval(tick, 500);
+      const copy = addCopy(el);
+      look();
       return () => {
-        clearInterval(clock);
         copies.delete(copy);
-        hideSnapshot();
+        look();
       };
     },
   };
