@@ -7,7 +7,7 @@ import re
 from nbcrew.context.brief import headline, is_private, literal
 from nbcrew.context.columns import Column
 from nbcrew.context.objects import describe
-from nbcrew.context.tables import _table as as_table
+from nbcrew.context.tables import as_table
 from nbcrew.context.text import clip, count, fitting
 
 _BUDGET = 1200  # bytes of column names

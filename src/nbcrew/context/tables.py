@@ -19,7 +19,7 @@ _WHOLE_ROWS = 60
 
 
 @dataclass(frozen=True)
-class _Table:
+class Table:
     rows: int
     names: Sequence[object]
     column: Callable[[int], Column]
@@ -29,7 +29,7 @@ class _Table:
 
 def describe_table(obj: Any, share: Share) -> str | None:
     """None when `obj` is not a table or a series."""
-    if (table := _table(obj)) is None:
+    if (table := as_table(obj)) is None:
         return None
     lines = [headline(obj, share)]
     if table.index is not None:
@@ -73,19 +73,19 @@ def describe_lazy(obj: Any, share: Share) -> str:
     return "\n".join([f"{title}; {count(len(schema), 'column')}", *columns])
 
 
-def _table(obj: Any) -> _Table | None:
+def as_table(obj: Any) -> Table | None:
     if "pandas" in libraries(obj):
         import pandas as pd
 
         # By position, since pandas allows labels that repeat or aren't strings.
         if isinstance(obj, pd.DataFrame):
             pivoted = any(name is not None for name in obj.columns.names)
-            return _Table(
+            return Table(
                 len(obj), obj.columns, lambda i: Column.of(obj.iloc[:, i]), obj.index, pivoted
             )
         if isinstance(obj, pd.MultiIndex):  # a level at a time: a tuple for each row is slow
             names = [f"level_{i}" if name is None else name for i, name in enumerate(obj.names)]
-            return _Table(len(obj), names, lambda i: Column.of(pd.Series(obj.get_level_values(i))))
+            return Table(len(obj), names, lambda i: Column.of(pd.Series(obj.get_level_values(i))))
         if isinstance(obj, pd.Index | pd.Categorical):
             return _series(Column.of(pd.Series(obj)), None)
         return _series(Column.of(obj), obj.index) if isinstance(obj, pd.Series) else None
@@ -97,19 +97,19 @@ def _table(obj: Any) -> _Table | None:
         import pyarrow as pa
 
         if isinstance(obj, pa.Table | pa.RecordBatch):
-            return _Table(len(obj), obj.schema.names, lambda i: Column.of(pa.chunked_array(obj[i])))
+            return Table(len(obj), obj.schema.names, lambda i: Column.of(pa.chunked_array(obj[i])))
         obj = pa.chunked_array([obj]) if isinstance(obj, pa.Array) else obj
     frame = nw.from_native(obj, pass_through=True, allow_series=True)
     if isinstance(frame, nw.DataFrame):
         names = frame.columns
-        return _Table(len(frame), names, lambda i: Column(frame.get_column(names[i])))
+        return Table(len(frame), names, lambda i: Column(frame.get_column(names[i])))
     return _series(Column(frame), None) if isinstance(frame, nw.Series) else None
 
 
-def _series(column: Column, index: Any) -> _Table:
+def _series(column: Column, index: Any) -> Table:
     # A row or a group taken from a frame is named by a value, so the name counts as one.
     name = column.series.name
-    return _Table(
+    return Table(
         len(column.series),
         ["values" if name in (None, "") else name],
         lambda i: column,
@@ -153,7 +153,7 @@ def _columns(names: Sequence[object], summary: Callable[[int], str]) -> list[str
     return lines
 
 
-def _rows(table: _Table, room: int) -> list[str]:
+def _rows(table: Table, room: int) -> list[str]:
     if table.rows <= _WHOLE_ROWS and table.rows * len(table.names) <= 1000:
         whole = [
             f"All {count(table.rows, 'row')}:",
@@ -169,7 +169,7 @@ def _rows(table: _Table, room: int) -> list[str]:
     return []
 
 
-def _grid(table: _Table, rows: int, width: int, limit: int) -> list[str]:
+def _grid(table: Table, rows: int, width: int, limit: int) -> list[str]:
     columns = [
         [_label(name), *(literal(value, limit) for value in table.column(position).head(rows))]
         for position, name in enumerate(table.names[:width])
