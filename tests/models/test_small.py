@@ -2,10 +2,12 @@
 
 import pytest
 
-from nbcrew.models import Message, Request, small, small_code
+from nbcrew.errors import ModelError
+from nbcrew.models import Message, Request, small
 from nbcrew.models.client import Client
 from nbcrew.models.destination import Destination
 from nbcrew.models.library import load_litellm
+from nbcrew.models.small.attempts import MOST_ATTEMPTS
 
 QUESTION = Message("user", "The mean of a?")
 COMMENT = "# `df` is already loaded.\n"
@@ -26,42 +28,73 @@ def ran(reply, text, failed=False):
     return reply.message, Message("tool", text, call_id=reply.message.calls[0].id, failed=failed)
 
 
+def through(lead, *outputs, **more):
+    """The reply after attempts that gave `outputs`. One that starts with `!` failed."""
+    history = ()
+    for output in outputs:
+        history += ran(lead(*history, **more), output.lstrip("!"), failed=output[0] == "!")
+    return lead(*history, **more)
+
+
+def shown(request):
+    return "\n".join(message["content"] for message in request["messages"])
+
+
 @pytest.mark.parametrize("echo", ["", f"```python\n{COMMENT}"])
-def test_code_is_begun_for_it_and_words_follow_a_good_output(server, lead, echo):
-    server.add(f"{echo}df.a.mean()\n", "It is 3.")
-    first = lead()
-    assert first.message.calls[0].arguments == {"code": f"{COMMENT}df.a.mean()"}
-    assert lead(*ran(first, "3.0")).message.text == "It is 3."
-    code, words = server.requests
+def test_code_is_begun_for_it_and_words_follow_two_outputs_that_agree(server, lead, echo):
+    server.add(f"{echo}df.a.mean()\n", "df.a.sum() / len(df)", "It is 3.")
+    assert through(lead, "3.04", "Mean: 3.0").message.text == "It is 3."
+    code, again, words = server.requests
     assert code["messages"][-1] == {"role": "assistant", "content": f"```python\n{COMMENT}"}
-    assert "Output:\n3.0" in str(words["messages"]).replace("\\n", "\n")
+    assert again["messages"] == code["messages"] and again["seed"] != code["seed"]
+    assert f"{COMMENT}df.a.mean()\n```\nOutput:\n3.04" in shown(words)
     for request in code, words:
         assert request["stop"] == ["```"] and request["max_tokens"] and "tools" not in request
     assert words["messages"][0] == code["messages"][0]  # the cached prefix
 
 
+@pytest.mark.parametrize(
+    ("outputs", "believed", "doubtful"),
+    [
+        (["7", "3.25", "n is 9, mean 3.25"], "3.25", False),
+        (["0.7", "1", "2"], "0.7", True),
+        (["It is normal.", "It is not normal.", "not normal"], "It is not normal.", False),
+        (["nan", "!KeyError", "4", "nan", "!KeyError"], "4", False),
+        (["a long report " * 40], "a long report", False),
+    ],
+)
+def test_it_answers_from_the_output_with_most_support(server, lead, outputs, believed, doubtful):
+    server.add(*(f"df.a[{n}]" for n in range(len(outputs))), "So.")
+    answer = through(lead, *outputs).message.text
+    assert shown(server.requests[-1]).count("Output:") == 1
+    assert f"Output:\n{believed}" in shown(server.requests[-1])
+    assert (small.UNCONFIRMED in answer) == doubtful
+
+
 def test_after_an_error_it_starts_afresh_and_never_repeats_itself(server, lead):
     server.add("df.b.mean()", "df.b.mean()", "df.a.mean()")
-    second = lead(*ran(lead(), "No column b", failed=True))
+    second = through(lead, "!No column b")
     assert second.message.calls[0].raw.endswith("df.a.mean()")
     assert second.usage.output_tokens == 40
-    assert [each["messages"] for each in server.requests[1:]] == [
-        server.requests[0]["messages"]
-    ] * 2
+    assert all(each["messages"] == server.requests[0]["messages"] for each in server.requests)
     assert len({each["seed"] for each in server.requests}) == 3
 
 
 def test_after_many_errors_it_is_asked_to_say_so(server, lead):
-    server.add(*(f"df.b{n}" for n in range(small.MOST_FAILURES)), "There is no such column.")
-    history = ()
-    while (reply := lead(*history)).message.calls:
-        history += ran(reply, "No such column", failed=True)
+    server.add(*(f"df.b{n}" for n in range(MOST_ATTEMPTS)), "There is no such column.")
+    through(lead, *["!No such column"] * MOST_ATTEMPTS)
     assert "Error:\nNo such column" in server.requests[-1]["messages"][-1]["content"]
+
+
+def test_with_no_output_it_is_not_made_to_fill_a_schema(server, lead):
+    server.add(*(f"df.b{n}" for n in range(MOST_ATTEMPTS)))
+    with pytest.raises(ModelError, match="None of the model's code ran"):
+        through(lead, *["!No such column"] * MOST_ATTEMPTS, schema={"type": "object"})
 
 
 def test_code_that_ignores_the_data_is_sampled_again_until_it_must_use_it(server, lead):
     server.add("print(sum([1, 2]) / 2)", "not ( python", ".a.mean()")
-    assert lead().message.calls[0].raw == f"{COMMENT}result = df.a.mean()\nresult"
+    assert lead().message.calls[0].raw == f'{COMMENT}result = df.a.mean()\nprint("result:", result)'
 
 
 def test_with_no_variables_it_may_simply_answer(server, lead):
@@ -69,26 +102,12 @@ def test_with_no_variables_it_may_simply_answer(server, lead):
     assert lead(loaded=()).message.text == "The cell is fine."
 
 
-def test_a_final_answer_is_held_to_the_schema(server, lead):
-    server.add("df.a.mean()", '{"mean": 3}')
-    lead(*ran(lead(), "3.0"), schema={"type": "object"}, final=True)
-    assert [("response_format" in each) for each in server.requests] == [False, True]
-
-
-@pytest.mark.parametrize(
-    ("written", "mended"),
-    [
-        ("df = pd.read_csv('data.csv')\ndf.a.sum()", "df.a.sum()"),
-        ("rows = [1]\ndf = Frame(\n  rows)\ndf.a", "rows = [1]\ndf.a"),
-        ("kept = df.dropna()\ndf = kept\nlen(df)", None),
-        ("df['one'] = 1\nlen(df)", None),
-        ("m = np.mean(df.a)", "import numpy as np\nm = np.mean(df.a)\nm"),
-        ("import numpy as np\nnp.mean(df.a)", None),
-        ("not ( python", None),
-    ],
-)
-def test_slips_in_code_are_mended(written, mended):
-    assert small_code.mend(written, ("df",)) == (mended or written)
+def test_a_schema_says_what_to_compute_and_holds_only_the_answer(server, lead):
+    server.add("df.a.mean()", "df.a.mean()", '{"mean": 3}')
+    schema = {"type": "object", "properties": {"mean": {"description": "in grams"}}}
+    through(lead, "3.0", "3.0", schema=schema)
+    assert "Compute and print: mean (in grams)" in shown(server.requests[0])
+    assert [("response_format" in each) for each in server.requests] == [False, False, True]
 
 
 def test_when_it_starts_to_copy_a_long_message_its_answer_is_begun_for_it(server, lead):

@@ -30,6 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 2
+    except Exception:  # left alone it would exit with 1, which means findings
+        import traceback
+
+        traceback.print_exc()
+        return 2
 
 
 def _run(command: str, words: list[str]) -> int:

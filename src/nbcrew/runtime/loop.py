@@ -137,11 +137,12 @@ class Conversation:
         self.thread.save()
 
     def request(self) -> Request:
-        # A small model is led through its turns, and would be led into more code.
-        final = self._warned and self.model.small
-        request = replace(self._base, messages=tuple(self.thread.messages), final=final)
-        if self._shape and self._constrained:
-            return replace(request, schema=self._shape.json_schema, final=True)
+        request = replace(self._base, messages=tuple(self.thread.messages))
+        schema = self._shape and self._shape.json_schema
+        if schema and self._constrained:
+            return replace(request, schema=schema, final=True)
+        if self.model.small:  # it is led through its turns, so what leads it must know the goal
+            return replace(request, schema=schema, final=self._warned)
         return request
 
     def _pass_on_notes(self, wrap_up: bool) -> None:

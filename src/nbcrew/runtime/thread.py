@@ -88,7 +88,7 @@ class Thread:
         self.depends_on(source, text)
 
     def depends_on(self, name: str, value: object) -> None:
-        self._parts.append((name, digest(value)))
+        self._parts.append((name, self._job.tree.store.digest(value)))
 
     @property
     def fingerprint(self) -> str:

@@ -10,6 +10,12 @@ CONTEXT_TOKENS = 8192
 _PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "safetensors", "ml_dtypes")
 
 
+def sources_of(model: str) -> tuple[str, ...]:
+    """The repositories or paths that `local` or `local/SOURCE` may mean."""
+    source = model.partition("/")[2]
+    return (source,) if source else DEFAULTS
+
+
 def missing_packages() -> str | None:
     if all(map(find_spec, _PACKAGES)):
         return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from nbcrew.errors import ModelError
 from nbcrew.models import small
 from nbcrew.models.client import Client
@@ -17,9 +19,8 @@ REPLY_TOKENS = 2048
 class Embedded:
     def __init__(self, name: str) -> None:
         self.name, self.small = name, True
-        source = name.partition("/")[2]
-        self._sources = (source,) if source else catalog.DEFAULTS
-        self._introduced = bool(source)
+        self._sources = catalog.sources_of(name)
+        self._introduced = len(self._sources) == 1
 
     async def priced(self) -> bool:
         return True
@@ -35,5 +36,7 @@ class Embedded:
             destination = Destination("openai", "embedded", f"{server.url}/v1", server.key)
             client = Client(await load_litellm(), self.name, destination, embedded=True)
             if server.has_tools:
+                if request.tools and not request.final:  # a schema would leave no room for calls
+                    request = replace(request, schema=None)
                 return await client.send(request, listener, max_tokens=REPLY_TOKENS)
             return await small.reply(client, request, listener)
