@@ -1,8 +1,9 @@
 """nbcrew beside its peers, in real kernels, against one scripted server with no latency.
 
-python benchmarks/peers.py PEERS_PYTHON [REPEATS]
+python benchmarks/peers.py PEERS_PYTHON [REPEATS [WORDS_OF_ONE_ROW]]
 """
 
+import compileall
 import io
 import json
 import os
@@ -20,6 +21,7 @@ import psutil
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
+import nbcrew
 from nbcrew.testing import ScriptedServer, call
 from nbcrew.testing.server import _Handler
 
@@ -49,6 +51,21 @@ PYDANTIC_AI = ADDRESS + (
     "def ask(text):\n"
     "    limits = UsageLimits(request_limit=None)\n"
     "    return agent.run(text, usage_limits=limits, event_stream_handler=drain)\n"
+)
+LITELLM = ADDRESS + (
+    "import litellm\n"
+    "tools = [{'type': 'function', 'function': {'name': 'echo', 'parameters': {}}}]\n"
+    "async def ask(text):\n"
+    "    messages = [{'role': 'user', 'content': text}]\n"
+    "    while True:\n"
+    "        stream = await litellm.acompletion(\n"
+    "            'openai/scripted', messages, api_base=url, tools=tools, stream=True,\n"
+    "            stream_options={'include_usage': True})\n"
+    "        said = litellm.stream_chunk_builder([c async for c in stream]).choices[0].message\n"
+    "        if not said.tool_calls: return\n"
+    "        result = {'role': 'tool', 'tool_call_id': said.tool_calls[0].id}\n"
+    "        result['content'] = said.tool_calls[0].function.arguments\n"
+    "        messages += [said.model_dump(exclude_none=True), result]\n"
 )
 HELLO = "%%agent analyst --fresh\nHello"
 
@@ -110,10 +127,17 @@ def cold(python: str, *cells: str, after: tuple[str, ...] = ()) -> float:
         return 1000 * sum(started.seconds(cell) for cell in cells)
 
 
-def cpu_per_turn(server: ScriptedServer, python: str, set_up: list[str], cell: str) -> float:
+def cpu_per_turn(
+    server: ScriptedServer, python: str, set_up: list[str], cell: str, turns: int = TURNS
+) -> float:
     with kernel(python, *set_up) as started:
-        server.add(*(call("echo", text="x" * n) for n in range(TURNS)), "Done.")
-        return 1000 * started.cpu_seconds(cell) / TURNS
+        server.add(*(call("echo", text="x" * (n % TURNS)) for n in range(turns)), "Done.")
+        return 1000 * started.cpu_seconds(cell) / turns
+
+
+def growth(server: ScriptedServer, python: str, set_up: list[str], cell: str) -> float:
+    long, short = (cpu_per_turn(server, python, set_up, cell, n) for n in (2 * TURNS, TURNS // 2))
+    return long - short
 
 
 def first_request(server: ScriptedServer, python: str, cell: str, set_up: str) -> float:
@@ -145,11 +169,11 @@ def command(*words: str) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
-def rows(server: ScriptedServer, peers: str) -> list[tuple[str, str, float, Callable, Callable]]:
+def rows(server: ScriptedServer, peers: str) -> list[tuple[str, str, object, Callable, Callable]]:
     load, script = "%load_ext nbcrew", str(Path(OURS).with_name("nbcrew"))
     ai = ("%load_ext jupyter_ai_magic_commands", "%%ai openai/scripted\nHello")
     tool = f"import nbcrew\n{ECHO}nbcrew.tool(echo)"
-    long_run = f"%%agent analyst --tools echo --fresh --max-turns {TURNS + 5}\nGo"
+    long_run = f"%%agent analyst --tools echo --fresh --max-turns {3 * TURNS}\nGo"
     review = "agent.run('Is it sound?', additional_args={'penguins': penguins})"
     return [
         ("`%load_ext`, ms", "`import smolagents`", 0.5,
@@ -164,6 +188,12 @@ def rows(server: ScriptedServer, peers: str) -> list[tuple[str, str, float, Call
         ("kernel CPU a turn, live card, ms", "pydantic-ai", 0.5,
          lambda: cpu_per_turn(server, OURS, [load, tool, HELLO], long_run),
          lambda: cpu_per_turn(server, peers, [PYDANTIC_AI, "await ask('Hi')"], "await ask('Go')")),
+        ("the same, ms", "bare litellm", "",
+         lambda: cpu_per_turn(server, OURS, [load, tool, HELLO], long_run),
+         lambda: cpu_per_turn(server, OURS, [LITELLM, "await ask('Hi')"], "await ask('Go')")),
+        ("its growth from 100 turns to 400, ms", "bare litellm", 1,
+         lambda: growth(server, OURS, [load, tool, HELLO], long_run),
+         lambda: growth(server, OURS, [LITELLM, "await ask('Hi')"], "await ask('Go')")),
         ("statistician's first request, bytes", "smolagents", 0.6,
          lambda: first_request(server, OURS, "%%agent statistician penguins --fresh\nSound?", load),
          lambda: first_request(server, peers, review, SMOLAGENTS)),
@@ -178,7 +208,8 @@ def rows(server: ScriptedServer, peers: str) -> list[tuple[str, str, float, Call
     ]  # fmt: skip
 
 
-def main(peers: str, repeats: int) -> None:
+def main(peers: str, repeats: int, only: str) -> None:
+    compileall.compile_dir(Path(nbcrew.__file__).parent, quiet=1)  # as pip does for the peers
     with tempfile.TemporaryDirectory() as folder, ScriptedServer() as server:
         os.chdir(folder)
         os.environ.update(server.environment, NBCREW_HOME=folder, IPYTHONDIR=folder)
@@ -197,10 +228,13 @@ def main(peers: str, repeats: int) -> None:
         server.respond = respond
         print("| Work | nbcrew | Peer | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
         for work, peer, target, ours, theirs in rows(server, peers):
+            if only not in work:
+                continue
             pairs = [(ours(), theirs()) for _ in range(repeats)]
             a, b = (statistics.median(side) for side in zip(*pairs, strict=True))
             print(f"| {work} | {a:,.1f} | {peer} | {b:,.1f} | {a / b:.2f} | {target} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(str(Path(sys.argv[1]).absolute()), int(sys.argv[2]) if sys.argv[2:] else 3)
+    python, repeats, only = [*sys.argv[1:], *["3", ""][len(sys.argv) - 2 :]]
+    main(str(Path(python).absolute()), int(repeats), only)
