@@ -3,7 +3,7 @@
 import pytest
 
 from nbcrew.errors import ModelError
-from nbcrew.models import Message, Request, small
+from nbcrew.models import Message, Request, ToolSpec, small
 from nbcrew.models.client import Client
 from nbcrew.models.destination import Destination
 from nbcrew.models.library import load_litellm
@@ -15,7 +15,7 @@ COMMENT = "# `df` is already loaded.\n"
 
 @pytest.fixture
 def lead(server, wait, heard, tools):
-    def reply(*messages, loaded=("df",), **more):
+    def reply(*messages, loaded=("df",), tools=tools, **more):
         to = Destination("openai", "embedded", server.url, "key")
         client = Client(wait(load_litellm()), "local", to, embedded=True)
         request = Request("", (QUESTION, *messages), tools, loaded=loaded, **more)
@@ -115,3 +115,17 @@ def test_when_it_starts_to_copy_a_long_message_its_answer_is_begun_for_it(server
     reply = lead(Message("user", "<context> " + "cells " * 100), loaded=())
     assert server.requests[0]["stop"] == ["<context> cells "]
     assert reply.message.text == "In short, it is fine."
+
+
+def test_the_audit_is_run_for_it_and_quoted_under_its_answer(server, lead, tools):
+    menu = (*tools, ToolSpec("audit", "Check.", {}))
+    first = lead(tools=menu)
+    assert [(call.name, call.arguments) for call in first.message.calls] == [
+        ("audit", {"target": "df"})
+    ]
+    history = ran(first, "- warning, slope-reversal: The slope reverses.")
+    server.add("df.describe()", "It falls.")
+    history += ran(lead(*history, tools=menu), "a long report " * 40)
+    answer = lead(*history, tools=menu).message.text
+    assert answer == "It falls.\n\n**The audit found:**\n\n- The slope reverses."
+    assert ["slope reverses" in shown(each) for each in server.requests] == [False, True]

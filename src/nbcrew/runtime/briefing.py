@@ -45,11 +45,12 @@ def choose_tools(job: Job, small_model: bool, at_most: Collection[str] | None) -
         elif name in toolbox.DELEGATING and depth(job) >= MAX_DEPTH:
             why = f"delegation goes {MAX_DEPTH} levels deep"
         elif not why and crowded and name in toolbox.CONVENIENCES:
-            why = "a small model does better with few"
+            continue
         (withheld.setdefault(why, []) if why else kept).append(name)
     for why, names in withheld.items():
         job.notice(f"Tools withheld, since {why}: {', '.join(names)}.")
-    return Kit(tuple(kept), tree.catalog.without_folders(resolved.origin))
+    origin = tree.catalog.without_folders(resolved.origin)
+    return Kit(tuple(kept), f"{origin}, thinned for a small model" if crowded else origin)
 
 
 def depth(job: Job) -> int:

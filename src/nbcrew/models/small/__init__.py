@@ -16,6 +16,7 @@ from nbcrew.events import Usage
 from nbcrew.models import text_tools
 from nbcrew.models.client import Client
 from nbcrew.models.small import attempts as judging
+from nbcrew.models.small import auditing
 from nbcrew.models.small.attempts import Attempt
 from nbcrew.models.small.mending import is_usable, mend
 from nbcrew.models.text_tools import RUN_PYTHON, prompt
@@ -35,8 +36,11 @@ _IMPORTS = {"pandas": "import pandas as pd\n\n", "polars": "import polars as pl\
 
 
 async def reply(client: Client, request: Request, listener: Listener) -> Reply:
+    if calls := auditing.opening_calls(request):
+        return Reply(calls, "", Usage())
     python = tuple(tool for tool in request.tools if tool.name == RUN_PYTHON)
-    asked, attempts = judging.split(request.messages)
+    messages, audited = auditing.set_apart(request.messages)
+    asked, attempts = judging.split(messages)
     if not python or not (request.loaded or attempts):
         request = replace(request, tools=python or request.tools)  # a menu only distracts it
         if request.schema and python:  # with no data to compute on, go straight to the answer
@@ -46,7 +50,7 @@ async def reply(client: Client, request: Request, listener: Listener) -> Reply:
     if not (request.final or judging.settled(attempts)):
         return await _write_code(client, led, attempts, listener, request)
     if attempts:
-        return await _answer(client, led, attempts, listener)
+        return await _answer(client, led, attempts, audited, listener)
     return await _speak(client, led, listener)
 
 
@@ -85,7 +89,7 @@ async def _write_code(
 
 
 async def _answer(
-    client: Client, led: Request, attempts: list[Attempt], listener: Listener
+    client: Client, led: Request, attempts: list[Attempt], audited: str, listener: Listener
 ) -> Reply:
     chosen = judging.best(attempts)
     wanted = "small_failed" if chosen.result.failed else "small_answer"
@@ -96,16 +100,19 @@ async def _answer(
         )
     if led.schema:
         wanted = "small_json"
-    ask = Message("user", prompt(wanted))
+    checks = f"{prompt('small_audit')}\n{audited}\n\n" if audited else ""
+    ask = Message("user", checks + prompt(wanted))
     asked = _followed_by(led, *_goal(led), chosen.call, chosen.result, ask)
     options = _sampling(0, PROSE_TOKENS) if led.schema else _sampling(0, ANSWER_TOKENS)
     got = await client.send(asked, listener, **options, stop=None if led.schema else [FENCE])
-    if sum(each.has_result for each in attempts) < 2 or judging.confirmed(attempts):
-        return got
+    doubtful = sum(each.has_result for each in attempts) > 1 and not judging.confirmed(attempts)
     if led.schema:
-        listener.notice(UNCONFIRMED)
+        if doubtful:
+            listener.notice(UNCONFIRMED)
         return got
-    return replace(got, message=Message("assistant", f"{got.message.text}\n\n*{UNCONFIRMED}*"))
+    parts = [got.message.text.strip(), f"*{UNCONFIRMED}*" * doubtful]
+    parts += ["**The audit found:**", audited] if audited else []
+    return replace(got, message=Message("assistant", "\n\n".join(filter(None, parts))))
 
 
 def _followed_by(request: Request, *messages: Message) -> Request:
