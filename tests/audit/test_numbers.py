@@ -47,6 +47,7 @@ def untraced(answer, output="", **options):
         ("p < .001", "P>|t|\n0.000"),
         ("The p-value is above 0.05", "p = 0.41"),
         ("2.3 million rows", "2312345"),
+        ("In cell\u00a03, the 95\u202f% CI ends at \u20110.24, n = 1\u00a0250", "-0.238 1250"),
         ("12k rows", "12040"),
         ("a mass of 4,200 g", "4201.754"),
         ("about 340 birds", "344"),
@@ -232,3 +233,10 @@ def test_more_evidence_never_marks_more(answer, first, second):
 def test_huge_numbers_and_long_runs_are_survived():
     text = f"1e999 1e-999 {'9' * 50_000} {'1,' * 20_000} {'a-' * 20_000} {'1.' * 20_000}"
     assert untraced(f"{text} so 4.25", text, typed="1" * 5000)[-1] == "4.25"
+
+
+@pytest.mark.parametrize("unit", ["](", "<a ", "Ab", "a_", "[1,", "```\n", "python 1.1, ", " > "])
+def test_a_long_repetitive_text_is_read_in_one_pass(unit):
+    """A pattern that started again at each character would take minutes."""
+    text = unit * (100_000 // len(unit))
+    assert untraced(f"4.25 {text}", text)[0] == "4.25"

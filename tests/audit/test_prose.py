@@ -109,6 +109,17 @@ def test_a_garbled_report_never_raises(name, df, statistic, p):
     assert len(p_faults(f"{name}({df}) = {statistic}, p = {p}")) <= 1
 
 
+@seeded
+@given(
+    st.lists(
+        st.sampled_from([*"tFrzpn=<(),.$^_{}\\~²₂ 019", "df", "χ", "<sub>", "&#"]), max_size=30
+    )
+)
+def test_any_text_gives_a_result(pieces):
+    text = "".join(pieces)
+    findings("p-value", f"{text} t({text}) = 1{text}, p = .5{text}")
+
+
 def test_a_note_says_when_scipy_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy", None)
     (note,) = findings("p-value", "t(28) = 1.20, p = .01 and t(9) = 1.0, p = .01")

@@ -54,6 +54,12 @@ def test_unreadable_files_stop_no_other_and_are_on_the_page(files, project, caps
     assert "p-value" in page and "not valid JSON" in page
 
 
+def test_an_empty_file_is_said_to_be_empty(project, capsys):
+    (project / "empty.md").touch()
+    assert main(["review", "empty.md"]) == 0
+    assert "is empty" in capsys.readouterr().err
+
+
 def test_the_page_is_never_written_over_a_notebook(files, project):
     assert main(["review", "--html", "broken.ipynb", "wrong.ipynb", "--no-model"]) == 2
     assert (project / "broken.ipynb").read_text() == "{"

@@ -63,13 +63,13 @@ def test_the_list_separates_reproduced_from_open_and_loses_nothing(server, study
     run = nbcrew.review(study, execute=True)
     assert run.text.split("\n\n") == [
         "**Reproduced**",
-        f"- Cell 2, error: “{WRONG_P}” doesn't add up: that statistic gives p = 0.623, "
-        "on the other side of 0.05.\n- Cell 2, error: The median is 2.",
+        "- Error: `p-value` (cell 2)\n- Error: The median is 2. (cell 2)",
         "**Open**",
-        "- Cell 3, warning: No cause is shown.",
+        "- Warning: No cause is shown. (cell 3)",
         "**Not upheld by the fact checker**",
-        "- Cell 1, error: Sizes is odd",
+        "- Error: Sizes is odd (cell 1)",
         "Not listed here: 1 note.",
+        "**The fact checker's memo**",
         "Say that it is small.",
     ]
     assert [each.verdict for each in run.findings] == [None, "refuted", "suspicion", "supported"]
@@ -94,9 +94,7 @@ def test_a_project_s_own_agent_takes_the_place_of_ours(server, project, study):
     script(server, statistician=[record("Too few sizes"), "Done."])
     run = nbcrew.review(study)
     assert "our own checker" in system(server.requests[-1])
-    assert (
-        "**Open**\n\n- Cell 2, error: Too few sizes" in run.text
-    )  # it has no ledger to replace it
+    assert "**Open**\n\n- Error: Too few sizes" in run.text  # it has no ledger to replace it
 
 
 @pytest.mark.parametrize("failing", [["researcher"], ["researcher", "statistician"]])
@@ -104,7 +102,7 @@ def test_a_reviewer_s_failure_fails_the_review_and_keeps_the_audit(server, study
     script(server, **{name: [fail(400)] for name in failing})
     with pytest.raises(RunError, match=r"incomplete\. researcher") as raised:
         nbcrew.review(study)
-    assert "doesn't add up" in raised.value.run.text
+    assert "p-value" in raised.value.run.text
 
 
 def test_without_execute_no_code_runs_then_or_when_reproduced(server, study):
@@ -174,7 +172,7 @@ def test_a_small_model_reads_little_and_its_words_stay_out_of_the_answer(server,
         ["run_python"],
     ]
     assert "mass" in last(first_request(server, "statistician"))
-    assert run.text.startswith("**Reproduced**")
+    assert "`p-value` (cells 2, 4, 6, 8, 10, 12, 14, 16 and 92 more)" in run.text
     assert "Unfounded" not in run.text
 
 

@@ -47,7 +47,8 @@ def start_review(
         tree.notebook = tree.notebook.only(tree.notebook.select(options.cells))
     if not tree.notebook.cells and file is None:
         raise InputError("There is no cell above to review. Run some first, or name a file.")
-    task, label = ("Review this notebook", None) if file is None else (f"Review {file}", str(file))
+    task = f"Review {file or 'this notebook'}"
+    label = Path(file).name if file else None
     job = Job(tree, Agent("review", title="Review"), task, Handed(), label=label)
 
     def again() -> None:

@@ -9,7 +9,7 @@ from nbcrew.events import Finding, severity_rank
 from nbcrew.runtime.job import Job
 from nbcrew.trace import RunState
 
-MOST_LISTED = 12  # under one heading
+MOST_CELLS = 8
 _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
 
 
@@ -28,7 +28,6 @@ def corrections(job: Job, proposed: Sequence[Finding] = ()) -> str:
     """`proposed` are the first reviewers' findings, when the fact checker's took their place."""
     found = findings_of(job.state)
     faults = [each for each in found if _is_fault(each)]
-    quoted = job.tree.share == "values"  # this text can be handed on, and a message holds values
     # The fact checker words a finding its own way, so only the cell says which it took up.
     taken_up = {each.cell for each in faults if each.verdict}
     dropped = [each for each in proposed if _is_fault(each) and each.cell not in taken_up]
@@ -38,7 +37,7 @@ def corrections(job: Job, proposed: Sequence[Finding] = ()) -> str:
         "Not upheld by the fact checker": dropped,
     }
     parts = [] if faults else ["No corrections." if found else "No findings."]
-    parts += [f"**{name}**\n\n{_list(group, quoted)}" for name, group in groups.items() if group]
+    parts += [f"**{name}**\n\n{_list(group)}" for name, group in groups.items() if group]
     if notes := len(found) - len(faults):
         parts.append(f"Not listed here: {count(notes, 'note')}.")
     text = "\n\n".join(parts)
@@ -50,15 +49,20 @@ def _is_fault(finding: Finding) -> bool:
     return finding.severity != "note"
 
 
-def _list(findings: Sequence[Finding], quoted: bool) -> str:
-    lines = []
-    for each in findings[:MOST_LISTED]:
-        label = f"Cell {each.cell}, {each.severity}" if each.cell else each.severity.capitalize()
-        said = _first_sentence(each.message) if quoted or each.verdict else each.kind
-        lines.append(f"- {label}: {said}")
-    if (more := len(findings) - MOST_LISTED) > 0:
-        lines.append(f"- and {more:,} more")
-    return "\n".join(lines)
+def _list(findings: Sequence[Finding]) -> str:
+    """The audit's by kind, and an agent's in brief: the card has each in full."""
+    cells: dict[str, list[int | None]] = {}
+    for each in findings:
+        what = _first_sentence(each.message) if each.verdict else f"`{each.kind}`"
+        cells.setdefault(f"{each.severity.capitalize()}: {what}", []).append(each.cell)
+    return "\n".join(f"- {what}{_where(each)}" for what, each in cells.items())
+
+
+def _where(cells: Sequence[int | None]) -> str:
+    if not (known := sorted(set(filter(None, cells)))):
+        return ""
+    more = f" and {len(known) - MOST_CELLS:,} more" if len(known) > MOST_CELLS else ""
+    return f" (cell{'s' * (len(known) > 1)} {', '.join(map(str, known[:MOST_CELLS]))}{more})"
 
 
 def _first_sentence(message: str) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from narwhals.dependencies import is_into_dataframe
 
 from nbcrew.audit.live import candidates
-from nbcrew.context import clip, describe, render_cells
+from nbcrew.context import describe, render_cells
 from nbcrew.definitions import Agent
 from nbcrew.errors import ToolError
 from nbcrew.events import Found, Output, Superseded, severity_rank
@@ -24,14 +24,14 @@ REVIEWERS = ("researcher", "statistician", "fact_checker")
 AUDIT_FINDINGS = 40  # that the fact checker is told of, worst first
 
 # A small model reads some 200 characters a second, and loses its way in a long text.
-SMALL_CELLS, SMALL_TABLE = 2_000, 900  # characters
+SMALL_CELLS = 2_000  # characters
 SMALL_TABLES, SMALL_FINDINGS, SMALL_TURNS = 2, 4, 4
 
 
 async def review(job: Job, agents: Sequence[Agent], execute: bool) -> str:
     """`agents` are the REVIEWERS, or none for the audit alone."""
     await _audit(job, execute)
-    if not agents:
+    if not (agents and job.tree.notebook.cells):
         return corrections(job)
 
     # All three are settled first, so that nothing is paid for if one has no model.
@@ -53,7 +53,8 @@ async def review(job: Job, agents: Sequence[Agent], execute: bool) -> str:
     text = corrections(job, proposed) + "\n\n"
     if checker.state.small_model:
         text += "The memos are a small model's, and often wrong, so they stay on their own cards."
-    else:
+    elif checker.state.text:
+        text += "**The fact checker's memo**\n\n"
         job.numbers += checker.numbers_quoted(at=len(text))
         text += checker.state.text
     for each in (checker, *first):
@@ -70,6 +71,8 @@ def _incomplete(reviewer: Job, text: str) -> Ended:
 async def _audit(job: Job, execute: bool) -> None:
     """Put the audit's findings on the card."""
     tree, findings = job.tree, []
+    if not tree.notebook.cells:
+        job.notice("The file is empty, so nothing was checked.", "warning")
     if execute:
         findings += await execute_cells(job)
     findings += await check_source(tree.notebook, tree.host)
@@ -126,5 +129,5 @@ def _hand_little(job: Job, handed: Handed, with_tables: bool) -> None:
     tables = (name for name, value in tree.variables.items() if is_into_dataframe(value))
     for name in islice(tables, SMALL_TABLES if with_tables else 0):
         table = handed.variables[name] = tree.variables[name]
-        handed.pieces[name] = Output(clip(describe(table, tree.share), SMALL_TABLE))
+        handed.pieces[name] = Output(describe(table, tree.share))
         tree.named_globals.add(name)

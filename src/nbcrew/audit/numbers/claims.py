@@ -12,6 +12,7 @@ _FENCE = re.compile(
     r"^[ \t>]*(?P<fence>```+|~~~+)(?P<language>[^\n`]*)\n(?P<body>.*?)(?:^[ \t>]*(?P=fence)|\Z)",
     re.MULTILINE | re.DOTALL,
 )
+_FINE_SPACE = re.compile(r"(?<!\d)[\u00a0\u2009\u202f]|[\u00a0\u2009\u202f](?!\d{3})")
 _INLINE = re.compile(r"`[^`\n]+`")
 _CODE = re.compile(r"[A-Za-z_]{2}\w?[(\[]|\w\w=[^ ]|^import |[=!]=|--\w", re.MULTILINE)
 _OUTPUT_LANGUAGES = {"text", "txt", "plaintext", "output", "console", "json", "csv", "markdown"}
@@ -33,8 +34,10 @@ _NO_CLAIM = re.compile(
             # Addresses, markup, file names, dates, times and versions.
             r"\b(?:https?://|www\.|doi:)\S+|\]\([^)\]\s]*\)|</?[a-z][a-z0-9]*(?: [^<>\n]*=[^<>\n]*)>",
             r"&#?\w{1,8};|(?<![\w/-])[\w/-]+\.(?:csv|tsv|py|ipynb|q?md|json|txt|parquet|xlsx?)\b",
-            r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b|\b\d\d?:\d\d(?::\d\d)?\b|\b\d+(?:\.\d+){2,}",
-            rf"\b{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?(?:19|20)\d\d\b|\b\d\d? {_MONTH} \d{{4}}\b",
+            r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{4}\b|\b\d\d?:\d\d(?::\d\d)?\b",
+            r"\b\d+(?:\.\d+){2,}",
+            rf"\b{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?(?:19|20)\d\d\b",
+            rf"\b\d\d? {_MONTH} \d{{4}}\b",
             rf"\b(?:{_SOFTWARE}|versions?|release|v\.)[ (]{{0,2}}(?:[<>=≥]=? ?)?{_VERSION}"
             rf"(?:(?:, |,? and | or |[-–]| to )\d+\.{_VERSION})*",
             r"\b(?:RFC|PEP|ISO|ISBN|PMID|arXiv|CC[- ]BY[-A-Z]*)[ :]\d[\d./-]*",
@@ -114,6 +117,7 @@ def without_code(text: str) -> str:
 
 
 def claims(text: str) -> Iterator[Claim]:
+    text = _FINE_SPACE.sub(" ", text).replace("\u2011", "-")  # of the same length
     prose = _NO_CLAIM.sub(_blank, without_code(text))
     for figure in figures(prose):
         before = prose[max(0, figure.start - _LOOK_BACK) : figure.start]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−–", "0123456789-+--", ",{}\\\u2009\u202f")
+_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−–", "0123456789-+--", ",{}\\\u00a0\u2009\u202f")
 _POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 _LARGEST_POWER = 300  # a float holds no more
 
@@ -16,7 +16,7 @@ _FIGURE = re.compile(
     (?: (?<![\w%)\]\-–]) (?P<sign>[-+−–]) (?:\\?[$€£])? )?
     (?<![A-Za-z0-9]) (?<![A-Za-z0-9]_) (?<![0-9]\.)
     (?P<digits>
-        [1-9][0-9]{0,2} (?:(?:,|\{,\}|[\u2009\u202f])[0-9]{3})+ (?![0-9]) (?:\.[0-9]+)?
+        [1-9][0-9]{0,2} (?:(?:,|\{,\}|[\u00a0\u2009\u202f])[0-9]{3})+ (?![0-9]) (?:\.[0-9]+)?
       | [0-9]+ (?:\.[0-9]+)?
       | (?<![.)\]]) \.[0-9]+
     )
