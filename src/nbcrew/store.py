@@ -32,6 +32,7 @@ _SUBFOLDERS = [f"{number:02x}" for number in range(256)]
 _ENTRY = re.compile(r"[0-9a-f]+\.json")
 _DRAFT = re.compile(r"\.[0-9a-f]+\..*tmp")  # left by a process that was killed as it wrote
 _COUNTED = 1000  # entries on a shelf, past which its size is estimated
+_PROJECT = "<nbcrew:project>"  # stands for the project's folder, which differs in each clone
 _KEY_NAME = re.compile(r"(?:API|ACCESS|AUTH)_(?:KEY|TOKEN)$")
 
 
@@ -47,6 +48,8 @@ class Store:
         self.folder = project / ".nbcrew"
         self._run_log = self.folder / "runs" / "order.txt"
         self._warn = warn
+        root = project.absolute()
+        self._project = json.dumps(str(root))[1:-1] if root.name else _PROJECT
         # A short one is a stand-in, such as `ollama`, and is also an ordinary word.
         keys = (os.environ[name].strip() for name in os.environ if _KEY_NAME.search(name))
         self._api_keys = [json.dumps(key)[1:-1] for key in keys if len(key) >= 16]
@@ -76,7 +79,7 @@ class Store:
 
     def write(self, shelf: Shelf, key: str, value: dict[str, Any]) -> bool:
         """Whether the entry was stored."""
-        value = json.loads(self.without_keys(json.dumps(value)))
+        value = json.loads(self._without_keys(json.dumps(value)))
         entry = {"version": FORMAT_VERSION, "checksum": _checksum(key, value), "value": value}
         # People read replies before they commit them.
         content = json.dumps(entry, indent=1 if shelf == "replies" else None) + "\n"
@@ -96,11 +99,17 @@ class Store:
             return False
         return True
 
-    def without_keys(self, json_text: str) -> str:
-        """Text for a model is masked long before this. A provider can still echo its own key."""
-        for key in self._api_keys:
-            json_text = json_text.replace(key, "[masked]")
-        return json_text
+    def digest(self, value: object) -> str:
+        """A key for `value` that is the same in each clone of the project."""
+        text = self._without_project(json.dumps(value, sort_keys=True, default=str))
+        return hashlib.sha256(self._without_keys(text).encode()).hexdigest()
+
+    def portable(self, value: Any) -> Any:
+        """With a stand-in for the project's folder, which `localised` fills in."""
+        return json.loads(self._without_project(json.dumps(value)))
+
+    def localised(self, value: Any) -> Any:
+        return json.loads(json.dumps(value).replace(_PROJECT, self._project))
 
     def entries(self, shelf: Shelf) -> Iterator[Path]:
         return (path for subfolder in _SUBFOLDERS for path, _ in self._files(shelf, subfolder))
@@ -158,6 +167,19 @@ class Store:
             if self._run_log.stat().st_mtime <= cutoff:
                 self._run_log.unlink()
         return deleted
+
+    def _without_project(self, json_text: str) -> str:
+        """Only where it starts a path: /app is no part of example.org/app or of /apple."""
+        if self._project not in json_text:
+            return json_text
+        start = r"(?:(?<![\w.-])|(?<=\\[nt]))"
+        return re.sub(rf"{start}{re.escape(self._project)}(?![\w-])", _PROJECT, json_text)
+
+    def _without_keys(self, json_text: str) -> str:
+        """Text for a model is masked long before this. A provider can still echo its own key."""
+        for key in self._api_keys:
+            json_text = json_text.replace(key, "[masked]")
+        return json_text
 
     def _files(
         self, shelf: Shelf, subfolder: str, drafts: bool = False

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -109,3 +111,10 @@ def test_an_agent_survives_json():
 )
 def test_definition_files_are_protected(path, protected):
     assert catalog().protects(Path(path)) is protected
+
+
+def test_listing_the_agents_loads_no_layer_that_it_does_not_use():
+    script = "import sys, nbcrew.cli; nbcrew.cli.main(['agents']); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    unused = {"nbcrew.context", "nbcrew.events", "nbcrew.display.card", "IPython", "asyncio"}
+    assert "nbcrew.definitions" in loaded and not unused & loaded

@@ -5,6 +5,7 @@ rather than lengthening it.
 """
 
 import secrets
+from collections.abc import Reversible
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,7 @@ class Turns:
         if wanted is not True:
             return wanted.id if isinstance(wanted, Run) else wanted or None
         # What this kernel ran comes first: the notebook may have changed since an earlier one.
-        self._after = self._followed(self._session) or self._followed(self._cells)
+        self._after = self._as_before() or self._last(self._session) or self._as_stored()
         if self._after is None:
             raise InputError(f"{self._agent} has no run in another cell yet. Leave out --continue.")
         return self._cells[self._after].run
@@ -84,10 +85,27 @@ class Turns:
         kept = [turn._asdict() for turn in turns[-REMEMBERED:]]
         self._tree.store.write("threads", self._key, {"turns": kept})
 
-    def _followed(self, cells: dict[str, Turn]) -> str | None:
-        """The cell that this one followed before, else the last that doesn't follow from it."""
-        if self._cell in cells and (after := cells[self._cell].after) in self._cells:
+    def _as_before(self) -> str | None:
+        """The cell that this one followed in this kernel, unless the notebook has moved on."""
+        after = self._replaced.after if self._replaced else None
+        if after not in self._cells:
+            return None
+        host = self._tree.host
+        order = [cell.get("id") for cell in host.notebook().cells] if host.cell_id else []
+        if self._cell not in order:
             return after
+        if after not in order:
+            return self._last([cell for cell in self._session if cell in order])
+        between = order[order.index(after) + 1 : order.index(self._cell)]
+        ran = list(self._session)
+        since = ran[ran.index(self._cell) :]
+        return self._last([cell for cell in since if cell in between]) or after
+
+    def _as_stored(self) -> str | None:
+        turn = self._cells.get(self._cell)
+        return turn.after if turn and turn.after in self._cells else self._last(self._cells)
+
+    def _last(self, cells: Reversible[str]) -> str | None:
         return next((cell for cell in reversed(cells) if not self._follows_this(cell)), None)
 
     def _follows_this(self, cell: str | None) -> bool:

@@ -8,6 +8,9 @@ _GAP = re.compile(r"[\s,]")
 _TEMP = r"(?:/tmp|\$TMPDIR|(?:/private)?/var/folders/[\w/+-]{1,80}?/T|\\Temp)[/\\]"
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}(?:\r?\n[A-Za-z0-9+/]{60,})*={0,2}")
 
+_ENVIRONMENT = r"(?<![^\s\"'(])(?:[A-Z]:|~)?[/\\][^\s\"']{0,300}[/\\](?:site|dist)-packages[/\\]"
+# From one cell of a table to the next, as text, CSV, LaTeX or HTML.
+_NEXT_CELL = r"(?:  [ ,&]*| *\} +& +| *</t[hd]> +<td> *)"
 _QUOTED = r"'[^'\\\n]*'"
 _PRINTED_SET = re.compile(rf"\{{{_QUOTED}(?:, {_QUOTED})+\}}")
 
@@ -19,11 +22,16 @@ _UNSTEADY = [
         ("0x", r"(?i) at 0x(?:[0-9a-f]{6,}(?=>)|(?:0000)?[0-9a-f]{9,12}\b)", ""),
         # The two kinds of statsmodels summary, and that of lifelines.
         (
-            "Time:  ",
-            r"(?s)Date:  +\w{3}, \d\d \w{3} \d{4}(.{1,300}?)Time:  +\d\d:\d\d:\d\d",
+            "Time:",
+            rf"(?s)Date:{_NEXT_CELL}\w{{3}}, \d\d,? \w{{3}},? \d{{4}}(.{{1,600}}?)"
+            rf"Time:{_NEXT_CELL}\d\d:\d\d:\d\d",
             r"Date: -\1Time: -",
         ),
-        ("Date:  ", r"Date:  +\d{4}-\d\d-\d\d \d\d:\d\d(?= +\w[\w .()-]*: |  +\n)", "Date: -"),
+        (
+            "Date:",
+            rf"Date:{_NEXT_CELL}\d{{4}}-\d\d-\d\d \d\d:\d\d(?=</td>| [ &]*\w[\w .()-]*: |  +\n)",
+            "Date: -",
+        ),
         ("time fit was run", r"(time fit was run =) .*", r"\1 -"),
         # Timings of IPython, tqdm, scikit-learn, joblib and Keras.
         ("Wall time:", r"(?m)^(CPU times|Wall time): .*", r"\1: -"),
@@ -36,12 +44,7 @@ _UNSTEADY = [
         ("ipykernel_", rf"(?:{_TEMP})?ipykernel_\d+[/\\]\d+\.py", "<cell>"),
         ("tmp", rf"{_TEMP}tmp[a-z0-9_]{{8}}", "<temp>"),
         # A warning or a traceback names the environment, which each teammate keeps elsewhere.
-        (
-            "-packages",
-            r"(?<![^\s\"'(])(?:[A-Z]:|~)?[/\\][^\s\"']{0,300}[/\\](?:site|dist)-packages[/\\]"
-            r"([^\s\"']+\.py)(?::\d+|(\"), line \d+)",
-            r"\1\2",
-        ),
+        ("-packages", rf"{_ENVIRONMENT}(?=\S{{1,200}}\.py[:\"])", ""),
     ]
 ]
 

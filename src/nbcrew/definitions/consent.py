@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,15 @@ class Consent:
 
     def __init__(self, home: Path, project: Path) -> None:
         self._models = home / "models.json"
-        self._trust = home / "trust" / f"{_digest(str(project))[:32]}.json"
-        self._trusted = set(_read(self._trust, "requests", list))
+        self._home, self._project = home, project
+
+    @property
+    def _trust(self) -> Path:
+        return self._home / "trust" / f"{_digest(str(self._project))[:32]}.json"
+
+    @cached_property
+    def _trusted(self) -> set[str]:
+        return set(_read(self._trust, "requests", list))
 
     def trusts(self, request: str) -> bool:
         return _digest(request) in self._trusted
@@ -46,6 +53,8 @@ class Consent:
 
 
 def _digest(text: str) -> str:
+    import hashlib  # most projects ask for no trust, and `nbcrew agents` should start quickly
+
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 

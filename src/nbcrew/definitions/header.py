@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any
 
 from nbcrew.definitions import modelnames, values
@@ -128,6 +127,8 @@ def _read(name: str, value: object, readers: Mapping[str, values.Reader]) -> dic
 
 
 def _is_near_restriction(key: str) -> bool:
+    from difflib import get_close_matches
+
     return key.lower().endswith("tools") or bool(
         get_close_matches(key.lower(), _RESTRICTIONS, cutoff=0.75)
     )

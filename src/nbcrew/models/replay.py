@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-import re
 import time
 from collections import Counter
 from dataclasses import asdict
@@ -17,8 +14,6 @@ from nbcrew.models.types import Listener, Message, Model, Reply, Request
 from nbcrew.store import Store
 
 Mode = Literal["auto", "only", "off", "fresh"]
-
-_PROJECT = "<nbcrew:project>"  # stands for the project's folder, which differs in each clone
 
 # For each tree of runs, how many of them began with each request.
 _openings: WeakKeyDictionary[Store, Counter[str]] = WeakKeyDictionary()
@@ -84,8 +79,6 @@ class Recordings:
 
     def __init__(self, store: Store, model: str) -> None:
         self._store, self._model = store, model
-        project = store.folder.parent.absolute()
-        self._project = json.dumps(str(project))[1:-1] if project.name else _PROJECT
         self._twin: int | None = None
         self._digests: dict[int, tuple[Message, str]] = {}  # by id, so a turn hashes what is new
 
@@ -96,20 +89,20 @@ class Recordings:
             "messages": [self._digest_of(message) for message in request.messages],
             "tools": [vars(tool) for tool in request.tools],
         }
-        key = self._digest({name: value for name, value in fields.items() if value})
+        key = self._store.digest({name: value for name, value in fields.items() if value})
         if self._twin is None:
             # Runs that are asked the same thing in one tree are meant as separate opinions.
             openings = _openings.setdefault(self._store, Counter())
             self._twin = openings[key]
             openings[key] += 1
-        return self._digest([key, self._twin]) if self._twin else key
+        return self._store.digest([key, self._twin]) if self._twin else key
 
     def entry(self, reply: Reply) -> dict[str, Any]:
         said = {"message": _visible(reply.message), "thinking": reply.thinking}
         return {
             "model": self._model,
             "recorded_at": round(time.time()),
-            **json.loads(self._portable(said)),
+            **self._store.portable(said),
             "native": reply.message.native,  # it may be signed, so it stays as it came
             "usage": asdict(reply.usage),
             "cut_off": reply.cut_off,
@@ -120,8 +113,7 @@ class Recordings:
             return None
         if "context_full" in entry:
             raise ContextFull(entry["context_full"])
-        said = json.dumps([entry["message"], entry["thinking"]])
-        message, thinking = json.loads(said.replace(_PROJECT, self._project))
+        message, thinking = self._store.localised([entry["message"], entry["thinking"]])
         return Reply(
             Message.from_json(message | {"native": entry["native"]}),
             thinking,
@@ -132,16 +124,8 @@ class Recordings:
 
     def _digest_of(self, message: Message) -> str:
         if id(message) not in self._digests:
-            self._digests[id(message)] = message, self._digest(_visible(message))
+            self._digests[id(message)] = message, self._store.digest(_visible(message))
         return self._digests[id(message)][1]
-
-    def _digest(self, value: object) -> str:
-        text = self._store.without_keys(self._portable(value, sort_keys=True))
-        return hashlib.sha256(text.encode()).hexdigest()
-
-    def _portable(self, value: object, sort_keys: bool = False) -> str:
-        text = json.dumps(value, sort_keys=sort_keys)
-        return re.sub(rf"{re.escape(self._project)}(?![\w-])", _PROJECT, text)
 
 
 def _visible(message: Message) -> dict[str, Any]:
