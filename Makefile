@@ -27,7 +27,7 @@ lint: $(DEV)/ready
 
 bench: $(DEV)/ready $(PEERS)/ready
 	$(DEV)/bin/python benchmarks/peers.py $(PEERS)/bin/python
-	for name in describe wide worker delegation audit; do $(DEV)/bin/python benchmarks/$$name.py || exit; done
+	for name in describe wide worker delegation audit card store review; do $(DEV)/bin/python benchmarks/$$name.py || exit; done
 
 soak: $(DEV)/ready
 	$(DEV)/bin/python benchmarks/soak.py

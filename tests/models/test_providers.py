@@ -329,7 +329,7 @@ def test_a_gateway_with_its_own_certificate_authority(ask, at, project, pytestco
     subprocess.run(f"{make} {subject}".split(), check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("ca.pem", "key.pem")
-    names = ["openai/own-model", "anthropic/claude-sonnet-4-5"]
+    names = list(ROUTES)
     with serving(*(ROUTES[name](False) for name in names), tls=tls) as provider:
         for name in names:
             with pytest.raises(ModelError, match="set SSL_CERT_FILE"):
@@ -339,6 +339,6 @@ def test_a_gateway_with_its_own_certificate_authority(ask, at, project, pytestco
             "PYTHONPATH": str(pytestconfig.rootpath / "tests"),
         }
         command = [sys.executable, "-c", RESTARTED, provider.url, *names]
-        assert (
-            subprocess.check_output(command, env=trusting, text=True).splitlines() == [ANSWER] * 2
-        )
+        assert subprocess.check_output(command, env=trusting, text=True).splitlines() == [
+            ANSWER
+        ] * len(names)

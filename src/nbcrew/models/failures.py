@@ -29,7 +29,10 @@ _REFUSAL = re.compile(
     re.I,
 )
 _GEMINI_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
-_WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception|Timeout)\w*(?:\s*[:-]\s*| (?=\w+Error)))+")
+_WRAPPING = re.compile(
+    r"^(?:[\w.]*(?:Error|Exception|Timeout)\w*(?: code: \d+)?(?:\s*[:-]\s*| (?=\w+Error)))+"
+)
+_TRAILER = re.compile("Traceback|LiteLLM: model group|Received Chunk=")
 _QUOTED_MESSAGE = re.compile(r"""["'](?:message|error)["']: ?(["'])((?:\\.|(?!\1).)+)\1""")
 
 
@@ -49,6 +52,7 @@ class Failure:
         self._untrusted = "CERTIFICATE_VERIFY_FAILED" in causes or "CertVerification" in causes
         self._unreachable = bool(re.search(r"Connect(or\w*)?Error|ConnectionRefused", causes))
         self._stalled = self._status == 408 or bool(re.search(r"Timeout\w*\(", causes))
+        self._cut = bool(re.search(r"StreamCut|ClientPayloadError|RemoteProtocolError", causes))
         self._mute = self._unreachable or self._stalled
 
     def refused(self, used: Collection[str]) -> str | None:
@@ -63,7 +67,7 @@ class Failure:
         passing = self._status in (408, 409, 429) or (self._status or 0) >= 500
         spent = len(earlier) + 1 >= ATTEMPTS or (self._mute and any(e._mute for e in earlier))
         hopeless = self._untrusted or self._context_full() or "insufficient_quota" in self._text
-        if hopeless or spent or not (passing or isinstance(self._error, StreamCut)):
+        if hopeless or spent or not (passing or self._cut):
             return None
         if (asked := self._retry_after()) is not None:
             return asked if asked <= LONGEST_WAIT else None
@@ -75,7 +79,7 @@ class Failure:
             return f"Can't reach {self._name} at {self._destination.base_url or 'its provider'}"
         if self._stalled:
             return f"{self._name} stopped answering"
-        if isinstance(self._error, StreamCut):
+        if self._cut:
             return f"The reply from {self._name} broke off"
         return f"{self._name} failed ({self._status or 'no status'}: {self._said()})"
 
@@ -92,11 +96,12 @@ class Failure:
             return "Its certificate is not trusted: set SSL_CERT_FILE to your CA, and restart."
         if self._unreachable:
             return "Check that the server is running, and its address."
-        if self._status in (401, 403):
+        # A LiteLLM proxy with only a master key says this of any other key.
+        if self._status in (401, 403) or "No connected db" in self._text:
             return f"Check the key in {self._destination.key_name}."
         if "ContentPolicyViolation" in self._text:
             return "Reword the task, or choose another model."
-        if isinstance(self._error, StreamCut) and self._destination.base_url:
+        if self._cut and self._destination.base_url:
             return "Try again later, and check that the address is that of the server's API."
         if self._status == 404:
             return "Check the model's name and the address."
@@ -112,8 +117,9 @@ class Failure:
     def _said(self) -> str:
         """The server's own words, without the layers that litellm wraps them in."""
         quoted = _QUOTED_MESSAGE.search(self._text)
-        said = quoted[2] if quoted else _WRAPPING.sub("", self._text)
-        return " ".join(said.split("Traceback")[0].split())[:240].rstrip(".")
+        said = re.sub(r"\\+n", " ", quoted[2]).replace("\\", "") if quoted else self._text
+        said = _TRAILER.split(_WRAPPING.sub("", said))[0]
+        return " ".join(said.split())[:240].rstrip(".")
 
     def _retry_after(self) -> float | None:
         headers = getattr(self._error, "litellm_response_headers", None) or {}

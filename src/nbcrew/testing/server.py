@@ -114,8 +114,10 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
+            if (turn := _as_turn(item)).finish is None:  # so that the client sees a lost connection
+                self.send_header("Content-Length", str(2**30))
             self.end_headers()
-            for event in scripted._events(_as_turn(item)):
+            for event in scripted._events(turn):
                 self.wfile.write(f"data: {event}\n\n".encode())
 
     def _fail(self, failure: Failure) -> None:
