@@ -45,9 +45,7 @@ def test_a_reloaded_page_gets_its_controls_back_and_keeps_the_card(front_end, se
 def test_a_notebook_saved_mid_run_shows_the_steps_so_far(front_end, server, project):
     tab = front_end
     server.add(LOOK, say("Thinking " * 9000, delay=0.1))
-    tab.open(
-        LOAD, "import os\nprices = [5, 10]\nos.getpid()", "%%agent analyst prices\nWhat is it?"
-    )
+    tab.open(LOAD, "import os\nprices = [5, 10]\nos.getpid()", "%%agent analyst prices\nWhat?")
     tab.run(0)
     tab.run(1)
     tab.start(2)

@@ -193,15 +193,14 @@ def test_text_that_is_not_unicode_still_makes_a_card_that_can_be_sent(story):
     assert json.dumps(card_bundle(story.root), ensure_ascii=False, allow_nan=False).encode()
 
 
-@pytest.mark.parametrize("exporter", ["MarkdownExporter", "HTMLExporter"])
-def test_the_card_comes_through_nbconvert(story, exporter):
-    import nbconvert
-
+def test_the_card_says_when_findings_are_cut(story):
     run = story.start()
-    story.step(run, "the output")
-    story.end(run, "They are heavy.")
-    output = nbformat.v4.new_output("display_data", card_bundle(story.root))
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])])
-    converted, _ = getattr(nbconvert, exporter)().from_notebook_node(notebook)
-    assert "They are heavy." in converted
-    assert "the output" in converted
+    for number in range(130):
+        story.emit(e.Found(run, e.Finding("claim", "note" if number else "error", f"F{number}")))
+    assert all("The worst 100 of 130 findings" in form for form in forms(story.root))
+
+
+def test_what_was_printed_before_a_table_is_not_folded_away(story):
+    table = e.Table(("species", "mass"), (("Gentoo", "5076"),), (1, 1))
+    story.step(story.start(), e.Output("-0.235\n        mass\nGentoo  5076", table=table))
+    assert '<pre>-0.235</pre><div class="nbc-table">' in forms(story.root)[0]

@@ -67,7 +67,8 @@ class Page:
     def html(self):
         parts = {}
         for message in self.heard:
-            parts = {} if message.get("reset") else parts
+            if message.get("whole") == bool(parts):
+                continue
             for key, _, start, middle, end in message.get("changes", ()):
                 old = parts.get(key, "")
                 parts[key] = old[:start] + middle + old[len(old) - end :]
@@ -79,7 +80,7 @@ def test_a_stream_sends_only_what_is_new(shared):
     page.until(lambda: "First" in page.html)
     page.run("story.emit(e.Streamed(run, 'and **last**'))")
     page.until(lambda: "word and <strong>last</strong></p>" in page.html)
-    assert len(json.dumps(page.heard[-1])) < 300
+    assert len(json.dumps([m for m in page.heard if not m["whole"]][-1])) < 300
     page.run("view.close()")
 
 
@@ -150,6 +151,14 @@ def test_a_reloaded_page_is_sent_everything_again(shared):
     page.run("view.close()")
 
 
+def test_a_page_that_missed_the_start_is_sent_it_unasked(shared):
+    page = Page(shared, "begin(); story.step(run, 'early')")
+    page.until(lambda: "early" in page.html)
+    page.until(lambda: sum(message["whole"] for message in page.heard) == 2)
+    assert "early" in json.dumps(page.heard[-1])
+    page.run("view.close()")
+
+
 def test_200_turns_send_under_700_kb(shared):
     code = """
 begin()
@@ -162,7 +171,7 @@ for turn in range(200):
 story.end(run, "Heavy.")
 """
     page = Page(shared, code)
-    page.until(lambda: "group 199:" in page.html)
+    page.until(lambda: "group == 199]" in page.html)
     page.run("view.close()")
-    assert all(f"group {turn}:" in page.html for turn in range(200))
+    assert all(f"group == {turn}]" in page.html for turn in range(200))
     assert sum(len(json.dumps(message, default=str)) for message in page.cell.messages) < 700_000

@@ -42,7 +42,7 @@ def snapshot_bundle(
         each.frozen = not first
     heading = replace(card.run, text="", steps=[], children=[], given=(), notices=[], findings=[])
     return {
-        "text/html": card_html(card, styled=False, classes=f"{name}-so-far"),
+        "text/html": card_html(card, classes=f"{name}-so-far"),
         "text/plain": printable(headline(run)),
         CARD_MIME: _stored(heading),
     }

@@ -50,7 +50,8 @@ class Card:
     def state(self) -> str:
         if not self.whole.ended:
             return "Unfinished" if self.frozen else wording.STATES[self.whole.status]
-        return wording.STATES[self.whole.status] + (", replayed" if self.whole.replayed else "")
+        replayed = self.whole.replayed and self.whole.status != "failed"  # no failure is recorded
+        return wording.STATES[self.whole.status] + (", replayed" if replayed else "")
 
     @property
     def proposals(self) -> list[str]:

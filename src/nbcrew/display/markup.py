@@ -48,8 +48,8 @@ def draw(macro: str, *arguments: object) -> str:
     return html.replace("\n", "&#10;").replace("![", "!&#91;")
 
 
-def card_html(card: Card, styled: bool = True, classes: str = "") -> str:
-    return draw("saved", card, stylesheet("card.css") if styled else "", classes)
+def card_html(card: Card, classes: str = "") -> str:
+    return draw("saved", card, stylesheet("card.css"), classes)
 
 
 def html_page(runs: Sequence[RunState], title: str) -> str:

@@ -8,6 +8,7 @@ Elsewhere it is displayed in an output of its own, which is emptied at the end.
 from __future__ import annotations
 
 import json
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -17,8 +18,8 @@ import anywidget
 import traitlets
 
 from nbcrew.display.markup import asset, stylesheet
-from nbcrew.display.parts import Parts
-from nbcrew.display.slot import Slot
+from nbcrew.display.parts import Change, Parts
+from nbcrew.display.slot import Bundle, Slot
 from nbcrew.errors import NbcrewError
 from nbcrew.events import Event
 from nbcrew.host import Host
@@ -26,6 +27,7 @@ from nbcrew.trace import Trace
 
 _KEPT_CARDS = 30  # finished cards whose controls still work
 _ENVELOPE_BYTES = 600  # of one message
+_LOADING_SECONDS = 2.0  # ample for a page to load the widget's script
 _finished: deque[TraceWidget] = deque()
 
 
@@ -52,12 +54,13 @@ class Mirror:
         self._trace, self._card, self._actions = trace, card, actions
         self._parts = Parts(trace)
         self._heard: set[str] = set()
-        self._from_scratch, self._ended, self._stays = True, False, False
+        self._ended = self._stays = False
+        self._repeat_at = time.monotonic() + _LOADING_SECONDS
         place = {"card": card.name, "cell": host.cell_id, "reached": host.reaches_page}
         self._widget = TraceWidget(place=place | {"ranBy": card.ran_by, "askedBy": card.asked_by})
         self._widget.on_msg(self._receive)
         view = {"version_major": 2, "version_minor": 0, "model_id": self._widget.model_id}
-        bundle = {"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}
+        bundle: Bundle = {"application/vnd.jupyter.widget-view+json": view, "text/plain": ""}
         self._view = None if host.reaches_page else Slot(lambda _: bundle)
 
     def touch(self, event: Event) -> None:
@@ -67,10 +70,11 @@ class Mirror:
     def send_changes(self) -> None:
         with self._trace.lock:
             if changes := self._parts.changes():
-                message = {"changes": changes, "reset": self._from_scratch, "now": time.time()}
-                self._widget.send(message | {"running": not self._ended})
-                self._from_scratch = False
-                self.sent_bytes += len(json.dumps(changes)) + _ENVELOPE_BYTES
+                self._send_parts(changes, whole=not self.sent_bytes)
+            # The script may have loaded too late for the start, and a busy kernel can't be asked.
+            if not self._heard and time.monotonic() > self._repeat_at:
+                self._repeat_at = math.inf
+                self._send_parts(self._parts.so_far(), whole=True)
 
     def end(self, actions: Actions, stays: bool = False) -> None:
         """Give way to the finished card, or with `stays` go on showing all of the trace."""
@@ -78,17 +82,25 @@ class Mirror:
             self._actions, self._ended, self._stays = actions, True, stays and not self._view
             if self._view:
                 self._view.show({"text/plain": ""})
-            self._start_again()
+            if not self._stays:
+                self._parts = Parts(self._trace)  # lets go of all the HTML that was sent
+            self._greet()
         _finished.append(self._widget)
         if len(_finished) > _KEPT_CARDS:
             oldest = _finished.popleft()
             oldest.layout.close()
             oldest.close()
 
-    def _start_again(self) -> None:
-        self._parts.reset()  # which also lets go of all the HTML that was sent
-        self._from_scratch = True
+    def _send_parts(self, changes: list[Change], whole: bool) -> None:
+        about = {"whole": whole, "now": time.time(), "running": not self._ended}
+        self._widget.send({"changes": changes, **about})
+        self.sent_bytes += len(json.dumps(changes)) + _ENVELOPE_BYTES
+
+    def _greet(self) -> None:
+        """Tell a page that holds nothing how things stand."""
         if self._stays or not self._ended:
+            if self.sent_bytes:
+                self._send_parts(self._parts.so_far(), whole=True)
             self.send_changes()
         if self._ended:
             self._widget.send({"ended": True, "offers": list(self._actions), "stays": self._stays})
@@ -113,7 +125,7 @@ class Mirror:
         """What the page asks for in order to draw itself."""
         match request:
             case "hello":
-                self._start_again()
+                self._greet()
             case "card":
                 # A reloaded page hears nothing more of the cell's outputs, so it keeps them itself.
                 self._card.copy_to(lambda bundle: self._widget.send({"bundle": bundle}))

@@ -30,18 +30,14 @@ class Parts:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._rows = MAX_RUNS
-        self.reset()
-
-    def reset(self) -> None:
-        """Start again, for a browser that holds nothing."""
-        self._sent: dict[str, str] = {}
+        self._sent: dict[str, tuple[str, str]] = {}  # key -> holder, HTML
         self._shown: dict[str, RunState] = {}  # the runs that have a row, by id
-        self._opened = {self._trace.root.id}  # keys of the folds whose content is drawn
+        self._opened = {trace.root.id}  # keys of the folds whose content is drawn
         self._questions: set[str] = set()
         self._whole_steps = 0
         self._found = True
         # run -> steps that changed
-        self._touched: dict[str, set[int]] = defaultdict(set, {self._trace.root.id: set()})
+        self._touched: dict[str, set[int]] = defaultdict(set, {trace.root.id: set()})
 
     def touch(self, event: e.Event) -> None:
         steps = self._touched[event.run]
@@ -68,9 +64,13 @@ class Parts:
         parts = [*self._run_parts(self._trace.root, None, touched), *self._tree_parts()]
         return [change for part in parts if (change := self._change(*part))]
 
+    def so_far(self) -> list[Change]:
+        """All the changes given out until now, for a browser that missed them."""
+        return [(key, holder, 0, html, 0) for key, (holder, html) in self._sent.items() if html]
+
     def _change(self, key: str, holder: str, html: str) -> Change | None:
-        old = self._sent.get(key, "")
-        self._sent[key] = html
+        _, old = self._sent.get(key, (holder, ""))
+        self._sent[key] = holder, html
         if html == old:
             return None
         start = len(commonprefix([old, html]))  # noqa: RUF071 - these are not paths

@@ -16,9 +16,9 @@ from nbcrew.trace import Trace
 
 # A snapshot resends the whole card, so each is paid for from an allowance that grows with the work
 # done and the time gone. Traffic then grows with the length of a run, not with its square.
-_FIRST_BYTES = 50_000
+_FIRST_BYTES = 150_000
 _BYTES_A_STEP = 400
-_BYTES_A_SECOND = 150
+_BYTES_A_SECOND = 500
 _SNAPSHOT_SECONDS = 0.5
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0
 _REST = 60  # times as long as the last refresh took: drawing gets a small share of the processor

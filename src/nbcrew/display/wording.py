@@ -6,7 +6,7 @@ import json
 import time
 from collections import Counter
 
-from nbcrew.events import Finding, Usage
+from nbcrew.events import Finding, Table, Usage
 from nbcrew.trace import RunState, Step
 
 STATES = {
@@ -111,10 +111,12 @@ def code_of(step: Step) -> tuple[str, str]:
 
 def other_arguments(step: Step) -> str:
     """A call's arguments, apart from its code, one to a line."""
-    shown = _CODE[step.tool][0] if code_of(step)[0] else None
-    return "\n".join(
-        f"{name}: {as_text(value)}" for name, value in step.arguments.items() if name != shown
-    )
+    return "\n".join(f"{name}: {as_text(value)}" for name, value in _others(step).items())
+
+
+def _others(step: Step) -> dict[str, object]:
+    code = _CODE[step.tool][0] if code_of(step)[0] else None
+    return {name: value for name, value in step.arguments.items() if name != code}
 
 
 def as_text(value: object) -> str:
@@ -125,7 +127,16 @@ def gist(step: Step) -> str:
     """One line that tells a call from its neighbours."""
     lines = [line for line in code_of(step)[0].splitlines() if line.strip()]
     telling = [line for line in lines if not line.startswith(("import ", "from ", "#"))] or lines
-    return one_line(other_arguments(step) or (telling[0] if telling else ""), 80)
+    values = (as_text(value) for value in _others(step).values())
+    return one_line(" · ".join(values) or (telling[0] if telling else ""), 80)
+
+
+def printed_before(table: Table, text: str) -> str:
+    """What a step printed ahead of the text form of its table, whose heading names a column."""
+    names = [name for name in table.columns if name]
+    lines = text.splitlines()
+    heading = next((i for i, line in enumerate(lines) if any(n in line for n in names)), 0)
+    return "\n".join(lines[:heading]).rstrip()
 
 
 def findings_label(root: RunState, shown: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from nbcrew.errors import InputError
@@ -43,16 +44,25 @@ def from_saved(history: list[Node], named: Path | None, folder: Path) -> Snapsho
 def merge(saved: list[Node], history: list[Node]) -> tuple[list[Node], int | None]:
     """The saved cells, overlaid with what was run, and the index of the last cell run."""
     cells, at = list(saved), -1
+    # Lists of their own, which `index` searches fast enough for thousands of cells.
+    ids = [cell.get("id") if cell["cell_type"] == "code" else None for cell in cells]
+    sources = [cell["source"].strip() if cell["cell_type"] == "code" else None for cell in cells]
     for ran in history:
-        found = _find(cells, ran, after=at)
+        source = ran["source"].strip()
+        found = _nearest(ids, ran["id"], after=at) if "id" in ran else None
+        found = _nearest(sources, source, after=at) if found is None else found
         if found is None:
             at += 1
-            cells.insert(at, {**ran, "metadata": {}})
-            continue
-        at, old = found, cells[found]
+            cells.insert(at, {})
+            ids.insert(at, None)
+            sources.insert(at, None)
+        else:
+            at = found
+        old = cells[at]
         cells[at] = {**old, **ran, "metadata": old.get("metadata", {})}
-        if ran["metadata"].get("partial") and _same_source(old, ran) and old.get("outputs"):
+        if ran["metadata"].get("partial") and sources[at] == source and old.get("outputs"):
             cells[at]["outputs"] = old["outputs"]
+        ids[at], sources[at] = cells[at].get("id"), source
     if history and found is None and saved:
         # An unsaved cell could be anywhere. Last is likeliest, and leaves nothing out of `above`.
         cells.append(cells.pop(at))
@@ -60,16 +70,13 @@ def merge(saved: list[Node], history: list[Node]) -> tuple[list[Node], int | Non
     return cells, at if history else None
 
 
-def _find(cells: list[Node], ran: Node, after: int) -> int | None:
-    order = [*range(after + 1, len(cells)), *range(after, -1, -1)]
-    code = [index for index in order if cells[index]["cell_type"] == "code"]
-    by_id = (index for index in code if "id" in ran and cells[index].get("id") == ran["id"])
-    by_source = (index for index in code if _same_source(cells[index], ran))
-    return next(by_id, next(by_source, None))
-
-
-def _same_source(one: Node, other: Node) -> bool:
-    return bool(one["source"].strip() == other["source"].strip())
+def _nearest(keys: list[str | None], key: str, after: int) -> int | None:
+    """The first place below `after` that holds `key`, else the last one that does."""
+    with suppress(ValueError):
+        return keys.index(key, after + 1)
+    with suppress(ValueError):
+        return after - keys[: after + 1][::-1].index(key)
+    return None
 
 
 def _is_running(saved: list[Node], history: list[Node], named: bool) -> bool:

@@ -79,18 +79,15 @@ export default function () {
       ending = message;
       clearInterval(clock);
       if (!ending.stays) dropCopies();
-    } else if (message.reset || parts.size) {
-      change(message); // else this page joined late, and the answer to "hello" will bring everything
+    } else if (message.whole ? !parts.size : parts.size) {
+      // A page that holds nothing waits for the whole, and any other has no need of it.
+      change(message);
       if (message.running) keep();
     }
     look();
   }
 
-  function change({ reset, changes, now }) {
-    if (reset) {
-      parts.clear();
-      copies.forEach((copy) => copy.clear());
-    }
+  function change({ changes, now }) {
     skew = now - Date.now() / 1000;
     const changed = changes.map(([key, holder, start, middle, end]) => {
       const old = [...(parts.get(key)?.html ?? "")]; // by code point, as Python counts
@@ -215,7 +212,7 @@ export default function () {
       orphan = place.reached && kernel?.clientId !== place.ranBy;
       if (orphan && (kernel?.clientId === place.askedBy || findOutput(model.widget_manager.context, `${place.card}-so-far`))) keep();
       // What was sent before this script loaded is lost.
-      setTimeout(() => parts.size || ending || send("hello"), 200);
+      send("hello");
       return retire;
     },
     render({ el }) {
