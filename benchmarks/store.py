@@ -54,19 +54,26 @@ def fill(store: Store, size: int) -> None:
             store.write(shelf, key if shelf == "replies" else key[:10], value)
 
 
-def look_ups(project: Path, size: int, server: ScriptedServer) -> dict[str, float]:
+def list_runs() -> None:
+    agents_command(["runs"], ScriptHost({}))
+
+
+def project_of(size: int, scratch: str) -> Path:
+    project = Path(scratch, str(size))
     (project / ".git").mkdir(parents=True)
     os.chdir(project)
     milliseconds(go_on, 1)
     fill(Store(project), size)
-    asked = len(server.requests)
-    figures = {
-        "a replayed run": milliseconds(replay),
-        "that, and --continue": milliseconds(go_on),
-        "%agents runs": milliseconds(lambda: agents_command(["runs"], ScriptHost({}))),
-    }
-    assert len(server.requests) == asked
-    return figures
+    return project
+
+
+def in_each(projects: list[Path], work: Callable[[], None]) -> list[float]:
+    """By turns, so that a busy moment falls on both."""
+    taken: dict[Path, list[float]] = {project: [] for project in projects}
+    for project in projects * 21:
+        os.chdir(project)
+        taken[project].append(milliseconds(work, 1))
+    return [statistics.median(each) for each in taken.values()]
 
 
 def command(*words: str) -> float:
@@ -81,10 +88,14 @@ def main() -> None:
         bare = command(sys.executable, "-c", "pass")
         agents = command(str(Path(sys.executable).with_name("nbcrew")), "agents")
         print(f"nbcrew agents: {agents:.0f} ms, {agents / bare:.1f}x bare Python ({bare:.0f} ms)")
-        small, large = (look_ups(Path(scratch, str(size)), size, server) for size in SIZES)
+        projects = [project_of(size, scratch) for size in SIZES]
+        asked = len(server.requests)
         print(f"{'entries':<22}{SIZES[0]:>10,}{SIZES[1]:>10,}")
-        for name, ms in small.items():
-            print(f"{name:<22}{ms:>7.1f} ms{large[name]:>7.1f} ms  {large[name] / ms:.2f}x")
+        works = {"a replayed run": replay, "that, and --continue": go_on, "%agents runs": list_runs}
+        for name, work in works.items():
+            small, large = in_each(projects, work)
+            print(f"{name:<22}{small:>7.1f} ms{large:>7.1f} ms  {large / small:.2f}x")
+        assert len(server.requests) == asked
         os.chdir(Path(scratch).parent)
 
 

@@ -90,7 +90,7 @@ def test_a_large_store_is_listed_and_sized_without_a_scan(store, monkeypatch):
     assert store.newest_runs(30) == runs[:-31:-1]
     assert not scanned
     assert "Runs: about 2,560." in store.summary()
-    assert sum(path.parent.name == "runs" for path in scanned) == 100
+    assert sum(path.parent.name == "runs" for path in scanned) == 30
 
 
 def test_runs_are_listed_when_their_log_is_lost(store):

@@ -31,7 +31,7 @@ _GITIGNORE = """\
 _SUBFOLDERS = [f"{number:02x}" for number in range(256)]
 _ENTRY = re.compile(r"[0-9a-f]+\.json")
 _DRAFT = re.compile(r"\.[0-9a-f]+\..*tmp")  # left by a process that was killed as it wrote
-_COUNTED = 1000  # entries on a shelf, past which its size is estimated
+_COUNTED = 300  # entries on a shelf, past which its size is estimated
 _PROJECT = "<nbcrew:project>"  # stands for the project's folder, which differs in each clone
 _KEY_NAME = re.compile(r"(?:API|ACCESS|AUTH)_(?:KEY|TOKEN)$")
 

@@ -68,7 +68,7 @@ def _comments(text: str) -> dict[int, str]:
     bare = list(text)
     with suppress(yaml.YAMLError):
         for token in yaml.scan(text, yaml.BaseLoader):
-            if isinstance(token, yaml.ScalarToken):
+            if isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark:
                 start, end = token.start_mark.index, token.end_mark.index
                 if token.style in ("|", ">"):
                     start = text.find("\n", start, end) % (end + 1)
