@@ -1,5 +1,6 @@
 import json
 import pickle
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from nbcrew.audit import live
 from nbcrew.audit.live import candidates, check_objects
+from nbcrew.audit.live.tables import read_table
 from nbcrew.events import Finding
 
 PENGUINS = Path(__file__).parents[2] / "notebooks" / "data" / "penguins.csv"
@@ -58,6 +60,38 @@ def test_sound_analyses_raise_no_alarm(rng, rows):
         assert check(table=table, fit=ols("y ~ x + z", table)) == {}
 
 
+def test_planted_faults_are_found_and_sound_twins_pass():
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "audit_live.py"))
+    results = list(benchmark["outcomes"](seed=0, rounds=1, sizes=(500,)))
+    assert [result for result in results if result.alarms or not result.found] == []
+
+
+def fixed(kind, **objects):
+    """The value of the last line of a finding's fix."""
+    *lines, last = check(**objects)[kind].fix.splitlines()
+    exec("\n".join(lines), objects)
+    return eval(last, objects)
+
+
+def test_fixes_run(penguins, sound):
+    assert len(fixed("dropped-rows", fit=ols("body_mass_g ~ sex", penguins))) == 11
+    refit = fixed("slope-reversal", fit=ols("bill_depth_mm ~ bill_length_mm", penguins))
+    assert "0.1999" in str(refit)
+    leaky = sound.assign(tax=sound.y / 5)
+    assert "tax" not in str(fixed("target-leak", fit=ols("y ~ z + tax", leaky)))
+    sound["who"] = np.arange(300) // 10
+    sound["y"] += sound.who % 2 * 5
+    sound.loc[3, "x"] = np.nan
+    assert "cluster" in str(fixed("repeated-measures", fit=ols("y ~ x", sound)))
+
+
+def test_a_faint_slope_among_many_rows_is_no_reversal(rng):
+    table = pd.DataFrame({"group": rng.integers(0, 3, 50_000), "x": rng.normal(size=50_000)})
+    table["y"] = 3 * table.group - 0.03 * table.x + rng.normal(size=50_000)
+    table["x"] += 3 * table.group
+    assert check(fit=ols("y ~ x", table)) == {}
+
+
 def test_dropped_rows(penguins, sound):
     finding = check(fit=ols("body_mass_g ~ sex", penguins))["dropped-rows"]
     assert "333 of 344" in finding.message
@@ -86,12 +120,15 @@ def test_rows_that_coincide_by_chance_are_no_duplicates(penguins, rng):
 @pytest.mark.parametrize("code", [-999, 999, 9999, -1, "?"])
 def test_sentinel_values(sound, code):
     sound["age"] = [code] * 6 + list(sound.age[6:])
-    assert "`age` (6)" in check(sound=sound)["sentinel-values"].message
+    finding = check(sound=sound)["sentinel-values"]
+    assert "`age` (6)" in finding.message
+    exec(finding.fix, namespace := {"sound": sound})
+    assert namespace["sound"].age.isna().sum() == 6
 
 
 def test_real_nines_and_minus_ones_are_no_sentinels(rng):
     table = pd.DataFrame({"id": range(1000), "change": rng.integers(-1, 40, 1000)})
-    table["price"] = rng.choice([99, 149, 499, 999, 1299], 1000)
+    table["price"] = rng.choice([19, 99, 149, 499, 999], 1000)
     table["strand"] = rng.choice(["+", "-"], 1000)
     assert check(table=table) == {}
 
@@ -186,6 +223,14 @@ def test_a_huge_table_is_sampled_from_end_to_end(rng):
     table = pd.DataFrame(rng.normal(size=(400_000, 3)))
     table.iloc[-5:, 0] = -999
     assert "50,000 sampled rows" in check(table=table)["sentinel-values"].message
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_bulky_columns_are_not_copied_and_the_others_are_checked(library):
+    bulky = {"text": ["word " * 2000] * 3000}
+    table = library.DataFrame({**bulky, "age": [-999, *range(20, 49)] * 100})
+    assert list(read_table("table", table).frame) == ["age"]
+    assert set(check(table=table, only=library.DataFrame(bulky))) == {"sentinel-values"}
 
 
 def test_odd_tables_are_checked_without_complaint(sound):

@@ -12,8 +12,8 @@ from nbcrew.audit.live.tables import Table, codes, floats, is_numeric
 from nbcrew.events import Finding
 
 _CODES = [sign * (10**digits - 1) for digits in range(2, 10) for sign in (1, -1)]
-_CODES += [-99.9, -99.99, -999.9, 999.9, 9999.9, -999.25, -888, -8888, -32768]
-_MARKS = ["?", "-", "--", ".", "na", "n/a", "null", "missing", "#n/a", ""]
+_CODES += [-99.9, -99.99, -999.9, 999.9, 9999.9, -999.25, -9, -888, -8888, -32768]
+_MARKS = ["?", "-", "--", ".", "na", "n/a", "null", "missing", "unknown", "#n/a", ""]
 _FEWEST_ROWS = 20
 _MARGIN = 3
 
@@ -34,7 +34,7 @@ def duplicate_rows(table: Table) -> Iterator[Finding]:
             "warning",
             f"In `{table.name}`, {copies:,} of {table.rows} repeat another row exactly, "
             "which chance doesn't explain. Look for a double load or a join that multiplied rows.",
-            fix=f"{table.name}[{table.name}.duplicated(keep=False)]" if table.is_pandas else "",
+            fix=f"{table.name}[{table.name}.duplicated(keep=False)]" if table.takes_fixes else "",
         )
 
 
@@ -57,20 +57,28 @@ def _equal_pairs(values: Any) -> float:
 
 
 def sentinel_values(table: Table) -> Iterator[Finding]:
-    found = []
-    for name, column in table.frame.items():
-        find = _numeric_codes if is_numeric(column) else _text_marks
-        found += [f"{code} in `{name}` ({count:,})" for code, count in find(column)]
-    if found:
-        yield Finding(
-            "sentinel-values",
-            "warning",
-            f"Among the {table.rows} of `{table.name}` are values that look like codes for "
-            f"missing: {', '.join(found[:8])}. Turn them into missing values before computing.",
-        )
+    found = [
+        (name, code, count)
+        for name, column in table.frame.items()
+        for code, count in (_numeric_codes if is_numeric(column) else _text_marks)(column)
+    ]
+    if not found:
+        return
+    by_column: dict[str, list[object]] = {}
+    for name, code, _ in found:
+        by_column.setdefault(name, []).append(code)
+    listed = ", ".join(f"{code!r} in `{name}` ({count:,})" for name, code, count in found[:8])
+    fix = f'{table.name} = {table.name}.replace({by_column}, float("nan"))'
+    yield Finding(
+        "sentinel-values",
+        "warning",
+        f"Among the {table.rows} of `{table.name}` are values that look like codes for "
+        f"missing: {listed}. Turn them into missing values before computing.",
+        fix=fix if table.takes_fixes else "",
+    )
 
 
-def _numeric_codes(column: Any) -> Iterator[tuple[str, int]]:
+def _numeric_codes(column: Any) -> Iterator[tuple[float, int]]:
     values = floats(column)
     values = values[~np.isnan(values)]
     suspect = np.isin(values, _CODES)
@@ -78,15 +86,19 @@ def _numeric_codes(column: Any) -> Iterator[tuple[str, int]]:
     if len(rest) < _FEWEST_ROWS // 2:
         return
     low, high = rest.min(), rest.max()
+    if np.mean(np.floor(np.unique(rest)) % 10 == 9) > 0.6:  # prices such as 49, 199 and 999
+        suspect &= values < 0
     for code, count in zip(*np.unique(values[suspect], return_counts=True), strict=True):
         gap = max(low - code, code - high)
         # A real 999 has neighbours. A code stands far off, or has a sign that nothing else has.
-        if gap > (high - low) * (1 if count > 2 else 3) or code < 0 <= low:
-            yield f"{code:.10g}", count
+        if gap > (high - low) * (1 if count > 2 else 3) or (
+            code < 0 <= low and (code < -9 or count > 2)
+        ):
+            yield int(code) if code.is_integer() else float(code), count
     minus_ones, others = (rest == -1).sum(), rest[rest != -1]
     # Labels and differences run through 0 to -1. An age or a price doesn't.
     if minus_ones >= 3 and len(np.unique(others)) >= _FEWEST_ROWS and others.min() >= 1:
-        yield "-1", minus_ones
+        yield -1, minus_ones
 
 
 def _text_marks(column: Any) -> Iterator[tuple[str, int]]:
@@ -102,4 +114,4 @@ def _text_marks(column: Any) -> Iterator[tuple[str, int]]:
     among_numbers = len(others) > 2 and not np.isnan(others).any()
     for mark, count in counts[marked].items():
         if among_numbers or (mark.strip() == "?" and len(others) < _FEWEST_ROWS * 3):
-            yield repr(mark), count
+            yield mark, count

@@ -18,6 +18,7 @@ from nbcrew.audit.live.tables import MOST_ROWS, floats, is_numeric, sample_posit
 MOST_TERMS = 200
 _MOST_CELLS = 1_000_000
 _INDEPENDENT = {"OLS", "WLS", "GLM", "RLM", "Logit", "Probit", "Poisson", "NegativeBinomial"}
+_FORMULA_IS_ALL = {"OLS", "Logit", "Probit"}  # the others may have weights, a family or offsets
 _TIME_AWARE = {"GLSAR", "RecursiveLS"}
 _DERIVED_TERM = re.compile(r"[:\[]|\*\*|\b(?:I|poly|power|square|bs|cr|cc)\(")
 
@@ -57,6 +58,21 @@ class Fit:
             for term in self.design
             if not _DERIVED_TERM.search(term) and self.design[term].nunique() > 2
         ]
+
+    def has_column(self, column: str) -> bool:
+        """Whether code can find this column, row by row, in the table that the model keeps."""
+        table = getattr(self.results.model.data, "frame", None)
+        return isinstance(table, pd.DataFrame) and table.index.is_unique and column in table
+
+    def with_terms(self, change: str) -> str:
+        """Code that fits the formula again with `change` added, if that is all it takes."""
+        formula = getattr(self.results.model, "formula", None)
+        if not isinstance(formula, str) or self.family not in _FORMULA_IS_ALL:
+            return ""
+        model = f"{self.name}.model"
+        return (
+            f"{model}.from_formula({f'{formula} {change}'!r}, {model}.data.frame).fit().summary()"
+        )
 
     def uses(self, column: str) -> bool:
         """Whether the model has this column of the source table in it, in any form."""

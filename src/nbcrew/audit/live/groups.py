@@ -28,6 +28,7 @@ _FEWEST_IN_GROUP = 5
 _FEWEST_SUBJECTS = 8
 _CLEAR_T = 2.6
 _CLEAR_R = 0.2
+_LEAST_R = 0.05
 _HIGH_ICC = 0.3
 
 
@@ -49,7 +50,9 @@ def slope_reversal(fit: Fit) -> Iterator[Finding]:
             at = fit.design.columns.get_loc(term)
             before, after = pooled.tvalues[at], within.tvalues[at]
             varies = x[:, at].std() > 0.01 * design[:, at].std()
-            if varies and before * after < 0 and abs(before) > 2 and abs(after) > _CLEAR_T:
+            # With many rows any slope is significant, so it must be of some size as well.
+            clear = abs(after) > max(_CLEAR_T, _LEAST_R * np.sqrt(len(y)))
+            if varies and clear and before * after < 0 and abs(before) > 2:
                 found[term] = max(found.get(term, ()), (abs(after), within.params[at], column))
     for term, (_, slope, column) in found.items():
         overall = pooled.params[fit.design.columns.get_loc(term)]
@@ -59,6 +62,7 @@ def slope_reversal(fit: Fit) -> Iterator[Finding]:
             f"In `{fit.name}`, the least-squares slope of `{fit.target}` on `{term}` is "
             f"{overall:.3g} over all rows but {slope:.3g} within each `{column}` "
             f"(Simpson's paradox). See whether `{column}` belongs in the model.",
+            fix=fit.with_terms(f"+ C(Q({column!r}))") if fit.has_column(column) else "",
         )
 
 
@@ -122,7 +126,18 @@ def repeated_measures(fit: Fit) -> Iterator[Finding]:
             f"`{fit.name}` treats its rows as independent, but they come from {subjects:,} values "
             f"of `{name}`, and the residuals of each are alike (intraclass correlation {icc:.2f}). "
             f"Its standard errors are wrong: use a mixed model, or cluster them by `{name}`.",
+            fix=_clustered(fit, name),
         )
+
+
+def _clustered(fit: Fit, column: str) -> str:
+    if not fit.has_column(column) or fit.family == "RLM":
+        return ""
+    model = f"{fit.name}.model"
+    return (
+        f"subjects = {model}.data.frame.loc[{model}.data.row_labels, {column!r}].astype(str)\n"
+        f"{model}.fit(cov_type='cluster', cov_kwds={{'groups': subjects.factorize()[0]}}).summary()"
+    )
 
 
 def _likeness(column: Any, residuals: Any) -> tuple[float, int] | None:

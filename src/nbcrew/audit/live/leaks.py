@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,12 @@ _A_PREDICTION = re.compile(r"pred|hat\b|prob|fitted|forecast", re.IGNORECASE)
 
 def leak_in_fit(fit: Fit) -> Iterator[Finding]:
     features = fit.design.loc[:, fit.design.nunique() > 1]
-    yield from _leak(fit.name, features, pd.Series(fit.y), len(np.unique(fit.y)) == 2)
+    binary = len(np.unique(fit.y)) == 2
+
+    def without(term: str) -> str:
+        return fit.with_terms(f"- {term}") if fit.has_column(term) else ""
+
+    yield from _leak(fit.name, features, pd.Series(fit.y), binary, without)
 
 
 def leak_in_estimator(name: str, model: Any, objects: Mapping[str, Any]) -> Iterator[Finding]:
@@ -85,7 +90,13 @@ def _predicts(predicted: Any, target: Any, classifies: bool) -> bool:
     return is_numeric(target) and np.mean((predicted - floats(target)) ** 2) < 0.2 * target.var()
 
 
-def _leak(name: str, features: Any, target: Any, classifies: bool) -> Iterator[Finding]:
+def _leak(
+    name: str,
+    features: Any,
+    target: Any,
+    classifies: bool,
+    without: Callable[[str], str] | None = None,
+) -> Iterator[Finding]:
     # A model of one feature is meant to follow it, as a calibration curve does.
     if len(target) < _FEWEST_ROWS or features.shape[1] < 2:
         return
@@ -104,6 +115,7 @@ def _leak(name: str, features: Any, target: Any, classifies: bool) -> Iterator[F
             "warning",
             f"{feature} alone gives away the target of `{name}` ({how} {scores[label]:.3f}). "
             "If it is derived from the target, or known only afterwards, leave it out.",
+            fix=without(label) if without else "",
         )
 
 

@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from statsmodels.stats.diagnostic import het_breuschpagan
 
 from nbcrew.audit.live.fits import Fit
@@ -16,6 +17,7 @@ from nbcrew.events import Finding
 _MUCH_DROPPED = 0.05
 _HIGH_VIF = 10
 _OFF_THE_LINE = 2.5  # standard errors
+_FAR_OFF = 5  # such a row is looked at even if the sample missed it
 _FEWEST_ROWS = 20
 
 
@@ -28,12 +30,14 @@ def dropped_rows(name: str, results: Any) -> Iterator[Finding]:
     frame = getattr(data, "frame", None)
     given = getattr(frame, "shape", [used + len(getattr(data, "missing_row_idx", []))])[0]
     if given > used:
+        labelled = isinstance(frame, pd.DataFrame) and frame.index.is_unique
         share = (given - used) / given
         yield Finding(
             "dropped-rows",
             "warning" if share >= _MUCH_DROPPED else "note",
             f"`{name}` was fitted on {used:,} of {given:,} rows: {given - used:,} ({share:.1%}) "
             "with missing values were dropped silently. Report that, and see whether they differ.",
+            fix=f"{name}.model.data.frame.drop({name}.model.data.row_labels)" if labelled else "",
         )
 
 
@@ -84,7 +88,7 @@ def unequal_variance(fit: Fit) -> Iterator[Finding]:
     if not varying.size:
         return
     p = het_breuschpagan(linear.resid, np.column_stack([np.ones(len(varying)), varying]))[1]
-    if not p < 0.001:
+    if not p < 0.01:
         return
     # With many rows any difference is significant, so it must be large as well.
     order = np.argsort(linear.fittedvalues, kind="stable")
@@ -105,17 +109,19 @@ def influential_points(fit: Fit) -> Iterator[Finding]:
     if not _has_residuals(fit):
         return
     # From the whole fit, since a row weighs more in a sample. `get_influence` reads every row.
-    results, design = fit.results, fit.results.model.exog[fit.positions]
+    results, residuals = fit.results, np.asarray(fit.results.resid)
+    rows = np.union1d(fit.positions, np.flatnonzero(residuals**2 > _FAR_OFF**2 * results.scale))
+    design = results.model.exog[rows]
     leverage = (design @ np.asarray(results.normalized_cov_params) * design).sum(axis=1)
     # A row with a dummy to itself is fitted exactly, and its distance is 0/0.
     leverage = np.where(leverage < 1 - 1e-8, leverage, 0)
-    surprise = np.asarray(results.resid)[fit.positions] ** 2 / (results.scale * (1 - leverage))
+    surprise = residuals[rows] ** 2 / (results.scale * (1 - leverage))
     distance = surprise * leverage / ((1 - leverage) * design.shape[1])
     # A far row that lies where the others predict is no fault.
     distance[surprise < _OFF_THE_LINE**2] = 0
     worst = int(np.argmax(distance))
     if distance[worst] > 1:
-        labels, position = results.model.data.row_labels, fit.positions[worst]
+        labels, position = results.model.data.row_labels, rows[worst]
         yield Finding(
             "influential-points",
             "warning",

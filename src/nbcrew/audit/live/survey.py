@@ -27,9 +27,9 @@ _FIT_CHECKS = (
 def survey(objects: Mapping[str, Any], names: Sequence[str]) -> list[Finding]:
     # With a model to judge, what the analyst might have fitted is beside the point.
     modelled = any(is_results(objects[name]) or is_estimator(objects[name]) for name in names)
-    first_names = {id(objects[name]): name for name in reversed(names)}
+    first_names = set({id(objects[name]): name for name in reversed(names)}.values())
     findings: list[Finding] = []
-    for name in (name for name in names if name in first_names.values()):
+    for name in (name for name in names if name in first_names):
         findings += _guarded(name, partial(_check, name, objects, modelled))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity == "note")
 

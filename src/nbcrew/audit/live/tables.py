@@ -12,6 +12,7 @@ import pandas as pd
 MOST_ROWS = 50_000
 MOST_COLUMNS = 60
 _BLOCKS = 100
+_MOST_TEXT = 20_000_000  # characters in a column
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Table:
     name: str
     frame: Any  # a sample, with the whole's row labels and with text for column names
     shape: tuple[int, int]  # of the whole
-    is_pandas: bool
+    takes_fixes: bool  # it is pandas, with text for its own column names
 
     @property
     def rows(self) -> str:
@@ -37,19 +38,32 @@ def sample_positions(rows: int, most: int = MOST_ROWS) -> Any:
     return (starts[:, None] + np.arange(size)).ravel()
 
 
-def take(table: Any, positions: Any, columns: Any = slice(MOST_COLUMNS)) -> Any:
-    """These rows and columns, by position, as a pandas frame."""
+def take(table: Any, positions: Any) -> Any:
+    """These rows as a pandas frame, without columns of long texts or lists too bulky to copy."""
+    few = positions[:: max(1, len(positions) // 20)]
+    glimpse = _select(table, few, slice(MOST_COLUMNS))
+    light = [
+        number
+        for number, (_, column) in enumerate(glimpse.items())
+        if column.dtype.kind != "O"
+        or sum(len(str(cell)) for cell in column) * len(positions) <= _MOST_TEXT * len(few)
+    ]
+    frame = _select(table, positions, light) if light else glimpse.iloc[:0, :0]
+    return frame.loc[:, ~frame.columns.duplicated()]
+
+
+def _select(table: Any, positions: Any, columns: Any) -> Any:
     if isinstance(table, pd.DataFrame):
         frame = table.iloc[:, columns].iloc[positions]
     else:
         frame = nw.from_native(table, eager_only=True)[:, columns][positions].to_pandas()
-    frame = frame.set_axis([str(column) for column in frame.columns], axis=1)
-    return frame.loc[:, ~frame.columns.duplicated()]
+    return frame.set_axis([str(column) for column in frame.columns], axis=1)
 
 
 def read_table(name: str, table: Any) -> Table:
     frame = take(table, sample_positions(table.shape[0]))
-    return Table(name, frame, table.shape, isinstance(table, pd.DataFrame))
+    plain = isinstance(table, pd.DataFrame) and table.columns.inferred_type == "string"
+    return Table(name, frame, table.shape, plain)
 
 
 def is_numeric(column: Any) -> bool:
