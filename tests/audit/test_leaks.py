@@ -1,4 +1,5 @@
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,13 @@ from hypothesis import strategies as st
 from nbcrew.audit import audit_notebook
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "audit.py"))
-TWINS = list(BENCHMARK["read_twins"]())
+TWINS = [pair for file in BENCHMARK["FILES"] for pair in BENCHMARK["read_twins"](file)]
 IMPORTS = TWINS[0].faulty[0]
-KNOWN_MISSES = {"slices that overlap"}
+KNOWN_MISSES = {
+    "a hold-out by a list of seasons", "bounds worked out from constants", "weights on the left",
+    "a pretrained network's features", "a helper that is given a vocabulary first",
+    "the commonest words as features", "generated classes, stacked", "rare labels put together",
+}  # fmt: skip
 LOAD = "X, y = datasets.load_iris(return_X_y=True)"
 SPLIT = "a, b, c, d = train_test_split(X, y, random_state=0)"
 
@@ -70,12 +75,96 @@ def test_a_regression_that_describes_its_sample_is_left_alone():
         ("KFold(5)", False),
         ("train_test_split(X, y, shuffle=False)", False),
         ("train_test_split(X, y, random_state=0)", False),
+        ("a = X.sample(frac=0.8)\nb = X.drop(a.index)", True),
+        ("a = X.sample(frac=0.8)\nb = X[~X.index.isin(a.index)]", True),
+        ("a = X.sample(frac=0.8, random_state=0)\nb = X.drop(a.index)", False),
+        ("shown = X.sample(5)", False),
+        ("m = np.random.rand(len(X)) < 0.8\na, b = X[m], X[~m]", True),
+        ("np.random.seed(0)\nm = np.random.rand(len(X)) < 0.8\na, b = X[m], X[~m]", False),
         ("np.random.seed(0)\ntrain_test_split(X, y)", False),
         ("import random\nrandom.seed(0)\ntrain_test_split(X, y)", True),
     ],
 )
 def test_a_shuffled_split_needs_a_seed(code, flagged):
     assert brief(LOAD, code) == [("unseeded-split", "note", 3)] * flagged
+
+
+RUNNABLE = """
+import numpy as np
+from sklearn import datasets
+from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+X, y = datasets.load_iris(return_X_y=True, as_frame=True)
+"""
+SCALE = "X = StandardScaler(with_mean=False).fit_transform(X)"
+
+
+@pytest.mark.parametrize(
+    ("cause", "rest", "shown"),
+    [
+        (
+            SCALE,
+            f"{SPLIT}\nm = SVC(C=2)\nm.fit(a, c)\nm.score(b, d)",
+            "(with_mean=False), m).fit(a, c)",
+        ),
+        (SCALE, "cross_val_score(SVC(), X, y, cv=3)", "SVC()), X, y, cv=3)"),
+        ("SVC().fit(X, y).score(X, y)", "", "cross_val_score(SVC(), X, y)"),
+        (
+            "a, b = train_test_split(X, random_state=None)",
+            "",
+            "a, b = train_test_split(X, random_state=0)",
+        ),
+        ("a = X.sample(frac=0.8)", "b = X.drop(a.index)", "X.sample(frac=0.8, random_state=0)"),
+        ("m = np.random.rand(len(X)) < 0.8", "b = X[~m]", "seed(0)\nm = np.random.rand"),
+    ],
+)
+def test_a_fix_runs_and_clears_the_finding(cause, rest, shown):
+    (finding,) = audit_notebook(BENCHMARK["notebook_of"]([RUNNABLE, cause, rest]))
+    assert shown in finding.fix
+    mended = [RUNNABLE, *([rest, finding.fix] if cause == SCALE else [finding.fix, rest])]
+    exec("\n".join(mended), {})
+    assert not audit_notebook(BENCHMARK["notebook_of"](mended))
+
+
+def test_no_fix_is_made_of_names_that_only_a_function_sees():
+    (finding,) = audit(LOAD, "def run(a, b):\n    SVC().fit(a, b).score(a, b)\nrun(X, y)")
+    assert not finding.fix
+
+
+def test_predictions_that_are_scored_in_parts_are_judged_by_part():
+    cells = LOAD, "p = SVC().fit(X[:90], y[:90]).predict(X)"
+    assert not audit(*cells, "accuracy_score(y[90:], p[90:])")
+    assert brief(*cells, "accuracy_score(y, p)") == [("overlap-leak", "warning", 3)]
+
+
+def test_errors_are_a_score_only_once_they_are_summed_up():
+    errors = "e = y - SVC().fit(X, y).predict(X)"
+    assert not audit(LOAD, errors)
+    assert brief(LOAD, errors, "np.sqrt(np.mean(e**2))") == [("overlap-leak", "warning", 3)]
+
+
+def test_dropping_features_that_repeat_each_other_is_no_error():
+    drop = "r = X.corr()\nX = X.drop(columns=[c for c in r.columns if r[c].max() > 0.9])"
+    assert not audit(LOAD, drop, SPLIT, "SVC().fit(a, c).score(b, d)")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["X = X[1:]", "X = X.sample(9)", "if X.any(): v{} = X", "X, b = train_test_split(X)"],
+)
+def test_the_work_grows_in_step_with_the_notebook(cell):
+    def calls(size):
+        events = []
+        cells = [LOAD, *(cell.format(n) for n in range(size))]
+        sys.setprofile(lambda *_: events.append(None))
+        try:
+            audit(*cells)
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    assert calls(500) < 5.5 * calls(100)
 
 
 def test_a_cell_too_intricate_to_follow_is_noted_and_later_cells_are_still_read():

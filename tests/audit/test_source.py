@@ -78,6 +78,22 @@ def test_python_2_is_noted_and_still_checked():
 
 
 @pytest.mark.parametrize(
+    "source",
+    [
+        'print "%s, %s" % (1,\n    gone)',
+        "try:\n    x = 10L\nexcept ValueError, e:\n    raise TypeError, 'no'\ngone <> ur'a'",
+    ],
+)
+def test_more_of_python_2_than_print_is_read(source):
+    assert ("undefined-name", "warning", 1) in brief(source)
+
+
+def test_a_missing_import_is_offered():
+    (finding,) = audit_notebook(notebook("pd.read_csv(os.sep + gone)"))
+    assert finding.fix == "import os\nimport pandas as pd"
+
+
+@pytest.mark.parametrize(
     ("sources", "counts", "expected"),
     [
         (["x = 1", "print(x)"], [5, 2], [("out-of-order", "warning", 2)]),

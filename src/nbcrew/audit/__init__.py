@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
-from nbcrew.events import Finding, Severity
+from nbcrew.events import Finding, severity_rank
 
 if TYPE_CHECKING:
     from nbcrew.context import Notebook
@@ -31,8 +31,7 @@ def audit_notebook(notebook: Notebook, history: Sequence[str] = ()) -> list[Find
         *parsing.check_parsing(codes),
         *prose.check_prose(notebook),
     ]
-    rank = get_args(Severity).index
-    return sorted(unsilenced(findings, notebook), key=lambda f: (rank(f.severity), f.cell or 0))
+    return sorted(unsilenced(findings, notebook), key=lambda f: (severity_rank(f), f.cell or 0))
 
 
 def unsilenced(findings: Iterable[Finding], notebook: Notebook) -> list[Finding]:

@@ -7,6 +7,7 @@ import builtins
 import re
 from dataclasses import dataclass, field
 
+from nbcrew.audit import fixes
 from nbcrew.audit.parsing import Code, is_mostly_python
 from nbcrew.events import Finding
 
@@ -74,7 +75,11 @@ def check_names(cells: list[Names]) -> list[Finding]:
         # A magic, or a cell that can't be read, may define any name that it mentions.
         unread = [cell.source] if names.code.tree is None else _MAGIC_LINE.findall(cell.source)
         known.update(_WORD.findall(" ".join(unread)))
-        wanted = names.reads if open_ended else names.reads | (names.deferred - first.keys())
+        wanted = (
+            names.reads
+            if open_ended
+            else names.reads | {n for n in names.deferred if n not in first}
+        )
         missing = sorted(name for name in wanted - known if not name.startswith("_"))
         if missing:
             listed = ", ".join(_describe(name, first, cell.position) for name in missing[:6])
@@ -82,7 +87,8 @@ def check_names(cells: list[Names]) -> list[Finding]:
                 f"No earlier cell defines {listed}, so this fails in a fresh kernel. "
                 "Put the definition above this cell."
             )
-            findings.append(Finding("undefined-name", "warning", message, cell.position))
+            fix = fixes.imports(missing)
+            findings.append(Finding("undefined-name", "warning", message, cell.position, fix=fix))
         known |= names.binds | set(missing)
     return findings
 

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from dataclasses import dataclass
 
+from nbcrew.audit.syntax import parse
 from nbcrew.context import Cell, Notebook
 from nbcrew.events import Finding
 
-_SKIPPED = "Skipped by the audit, as not valid Python"
+_SKIPPED = "Skipped by the audit as not valid Python, so check these by hand"
 _CELL_MAGIC = re.compile(r"\A(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+).*")
 _RUNS_ITS_BODY = {"time", "capture", "prun"}
 _OTHER_LANGUAGES = {"R", "bash", "sh", "script", "perl", "ruby", "python2", "julia", "cython"}
-_TIMED_LINE = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
-_PRINT_STATEMENT = re.compile(r"^([ \t]*(?:.*:[ \t]*)??)print[ \t]*(?=[\w'\"\[])(.*)", re.MULTILINE)
+_TIMED_LINE = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time[ \t]+", re.MULTILINE)
+# Python 2, as Python 3 that uses the same values. `print, a, b` is a tuple, over any lines.
+_PYTHON_2 = (
+    (re.compile(r"\bprint\b[ \t]*(?=[\w'\"\[{])"), "print, "),
+    (re.compile(r"\b(except [\w.]+|except \([\w., ]+\)), *(\w+):"), r"\1 as \2:"),
+    (re.compile(r"\b(raise \w+),"), r"\1 from"),
+    (re.compile(r"\bur(?=['\"])"), "r"),
+    (re.compile(r"\b(\d+)L\b"), r"\1"),
+    (re.compile(r"<>"), "!="),
+)
 _R_CODE = re.compile(r"^[\w.]+ <- |^library\(\w+\)", re.MULTILINE)
 
 
@@ -59,15 +67,6 @@ def is_mostly_python(codes: list[Code]) -> bool:
     return not in_r and len(unread) * 2 <= len(codes)
 
 
-def parse(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # bad escapes in the user's strings
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
 def _read(cell: Cell) -> Code:
     source = cell.source
     if magic := _CELL_MAGIC.match(source):
@@ -78,8 +77,10 @@ def _read(cell: Cell) -> Code:
         return Code(cell, None, _SKIPPED)
     if tree := parse(source) or parse(source := _without_magics(source)):
         return Code(cell, tree)
-    if tree := parse(_PRINT_STATEMENT.sub(r"\1print(\2\n)", source)):
-        return Code(cell, tree, "Python 2, which the audit read as if print were a function")
+    for old, new in _PYTHON_2:
+        source = old.sub(new, source)
+    if tree := parse(source.expandtabs()):
+        return Code(cell, tree, "Python 2, which the audit read but a current kernel can't run")
     return Code(cell, None, _SKIPPED)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from nbcrew.audit.flow import splits
+from nbcrew.audit.flow import vocabulary as known
 from nbcrew.audit.flow.rows import Cut, narrow
-from nbcrew.audit.flow.values import Call, Value, combine, flat, new_key, sequence
+from nbcrew.audit.flow.values import Call, Record, Value, combine, flat, new_key, sequence
 
 _MOST_ITEMS = 64
 
@@ -14,6 +16,8 @@ def elements(value: Value) -> list[Value]:
         return list(value.keys or value.items)
     if value.counter:
         return [value]
+    if known.FOLDS.search(value.kind):  # before scikit-learn 0.18, a splitter was its own folds
+        return elements(splits.folds(value.key, Value()))
     element = value.like()
     element.grain = "table" if value.grain == "groups" else "row"
     element.within_row = value.grain == "row"
@@ -45,18 +49,27 @@ def container_function(call: Call) -> Value | None:
     return None
 
 
-def container_method(receiver: Value, call: Call) -> Value | None:
+def container_method(record: Record, receiver: Value, call: Call) -> Value | None:
     if receiver.items is None:
         return None
     name, items = call.name, receiver.items
     if receiver.keys is not None:
         if name == "items":
             return sequence(sequence(pair) for pair in zip(receiver.keys, items, strict=False))
+        if name == "get" and call.args:
+            return next(
+                (
+                    v
+                    for k, v in zip(receiver.keys, items, strict=False)
+                    if k.key == call.args[0].key
+                ),
+                None,
+            )
         if name in ("keys", "values"):
             return sequence(receiver.keys if name == "keys" else items)
     elif name in ("append", "extend", "insert") and call.args:
         added = elements(call.args[-1]) if name == "extend" else call.args[-1:]
-        items.extend(added)
+        items.extend(_beside(record, items, item) for item in added)
         if len(items) > _MOST_ITEMS:
             items[:] = [combine("list", items)]
         return Value()
@@ -66,3 +79,11 @@ def container_method(receiver: Value, call: Call) -> Value | None:
     elif name == "copy":
         return sequence(items)
     return None
+
+
+def _beside(record: Record, items: list[Value], new: Value) -> Value:
+    """An altered image in the same list as its original is a copy of it."""
+    altered = new.rows and new.grain == "row" and known.AUGMENTERS.search(new.kind)
+    if altered and any(item.rows == new.rows for item in items):
+        return splits.copied(record, new, new.kind)
+    return new

@@ -6,15 +6,15 @@ import ast
 import builtins
 from abc import ABC, abstractmethod
 
-from nbcrew.audit.flow import containers, estimators, indexing, library, splits
+from nbcrew.audit.flow import containers, estimators, functions, indexing, splits
 from nbcrew.audit.flow import vocabulary as known
-from nbcrew.audit.flow.rows import Cut
+from nbcrew.audit.flow.rows import Cut, apart
 from nbcrew.audit.flow.values import (
     UNKNOWN,
     Record,
     Value,
+    chosen_by,
     combine,
-    count_as_scored,
     literal,
     sequence,
     source,
@@ -67,12 +67,12 @@ class Expressions(ABC):
             case ast.Compare():
                 return self._compare(node)
             case ast.IfExp():
-                test = self.evaluate(node.test).constant
-                if test is not UNKNOWN:
-                    return self.evaluate(node.body if test else node.orelse)
+                test = self.evaluate(node.test)
+                if test.constant is not UNKNOWN:
+                    return self.evaluate(node.body if test.constant else node.orelse)
                 body, other = self.evaluate(node.body), self.evaluate(node.orelse)
                 same_rows = body.grain == "row" or not (body.rows or body.maker or body.items)
-                return combine("if", [body, other]) if same_rows else body
+                return chosen_by(combine("if", [body, other]), test) if same_rows else body
             case ast.Lambda():
                 return Value(code=node, closure=self.scopes)
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
@@ -88,8 +88,11 @@ class Expressions(ABC):
             if name in scope:
                 return scope[name]
         # Not seen: a builtin, a function from `import *`, or data from a cell that was skipped.
-        value = Value(path=name) if hasattr(builtins, name) else source()
-        value.maker = name
+        if hasattr(builtins, name) or name in known.MODULES:
+            value = Value(path=known.MODULES.get(name, name))
+        else:
+            value = source()
+            value.maker, value.undefined = name, True
         self.scopes[-1][name] = value
         return value
 
@@ -109,13 +112,15 @@ class Expressions(ABC):
             path = f"{base.path}.{name}"
             return Value(path=path, key=hash(path))
         if base.fit:
-            return base if name == "best_estimator_" else estimators.learned_by(base, name)
+            return estimators.fitted_attribute(self.record, base, name)
         if name == "shape":
-            return sequence([library.length(base), Value()])
+            return sequence([functions.length(base), Value()])
         if name in known.DESCRIPTORS:
             return Value(marks=frozenset() if base.rows else base.marks)
         if name == "index":
-            return base.like(marks=frozenset() if base.rows else base.marks)
+            labels = base.like(marks=frozenset(m for m in base.marks if m.cut or not base.rows))
+            labels.maker, labels.key = name, hash((name, base.key))
+            return labels
         if name in ("values", "T", "str", "dt", "data", *ROW_INDEXERS):
             return base
         return indexing.columns(base, literal(name))
@@ -127,16 +132,19 @@ class Expressions(ABC):
             both = [*left.items, *right.items] if left.items and right.items else []
             if 0 < len(both) < 200 and all(item.grain != "row" or not item.rows for item in both):
                 return sequence(both)
-            if all(side.items or side.maker == "list" for side in (left, right)):
+            lists = all(side.items or side.kind in known.LISTS for side in (left, right))
+            if lists or apart(left.rows, right.rows):
                 return splits.stack(self.record, [left, right])
         if isinstance(operator, ast.Mult) and left.items and len(left.items) < 8:
             return sequence(left.items * 2)
-        if isinstance(operator, ast.Sub) and left.rows and right.rows:
-            count_as_scored(left)
-            count_as_scored(right)
         result = combine(type(operator), [left, right])
+        if isinstance(operator, ast.Sub) and left.rows and right.rows:
+            result.marks = frozenset(
+                m._replace(kind="erred") if m.trial else m for m in result.marks
+            )
         numeric = not result.rows and left.text is None and right.text is None
         result.counter = numeric and (left.counter or right.counter)
+        result.share = _share(operator, left, right)
         if isinstance(operator, ast.BitAnd) and left.picks and right.picks:
             result.picks = left.picks | right.picks
         elif isinstance(operator, ast.BitAnd | ast.BitOr):
@@ -171,7 +179,7 @@ class Expressions(ABC):
         if isinstance(operator, ast.USub) and isinstance(operand.constant, int | float):
             return literal(-operand.constant)
         result = combine(type(operator), [operand])
-        result.length_of = operand.length_of
+        result.length_of, result.share = operand.length_of, -operand.share
         return result
 
     def _compare(self, node: ast.Compare) -> Value:
@@ -183,7 +191,10 @@ class Expressions(ABC):
                 return literal((left.constant == right.constant) == wanted)
             if right.constant is None and (left.rows or left.maker or left.marks):
                 return literal(not wanted)
-        return indexing.compare(operator, left, right)
+        mask = indexing.compare(operator, left, right)
+        if left.made_by and left.maker.startswith("numpy.random."):
+            splits.draw(self.record, min(mask.picks or ()), left.made_by)
+        return mask
 
     def _comprehension(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -195,10 +206,24 @@ class Expressions(ABC):
             self.assign(first.target, element)
             for other in others:
                 self.assign(other.target, containers.elements(self.evaluate(other.iter))[0])
-            if not all(self.evaluate(test).constant for test in first.ifs):
+            tests = [self.evaluate(test) for test in first.ifs]
+            if not all(test.constant for test in tests):
                 continue
             if isinstance(node, ast.DictComp):
                 keys.append(self.evaluate(node.key))
-            items.append(self.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt))
+            item = self.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt)
+            items.append(chosen_by(item, tests[0]) if tests else item)
         self.scopes = outer
         return Value(items=items, keys=keys or None)
+
+
+def _share(operator: ast.operator, left: Value, right: Value) -> float:
+    """What part of a table's length an expression such as `0.8 * len(table)` is."""
+    if isinstance(operator, ast.Mult) and right.share:
+        left, right = right, left
+    if left.share and isinstance(factor := right.constant, int | float) and 0 < factor < 1e9:
+        if isinstance(operator, ast.Mult):
+            return left.share * factor
+        if isinstance(operator, ast.Div | ast.FloorDiv):
+            return left.share / factor
+    return 0

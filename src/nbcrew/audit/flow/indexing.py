@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
+from datetime import date
+from math import inf
 
-from nbcrew.audit.flow.rows import Cut, cuts_of, narrow, sources_of, unused
+from nbcrew.audit.flow.rows import Cut, Place, Rows, cuts_of, narrow, sources_of, unused
 from nbcrew.audit.flow.values import (
     Value,
     bounded,
@@ -31,8 +34,10 @@ def select(base: Value, indices: list[Index], by_row: bool = False) -> Value:
     if base.items is not None and (item := _item(base, first)):
         return item
     base = flat(base)
+    if not base.rows and any(isinstance(i, Value) and i.constant == -1 for i in indices):
+        base = against_target(base)
     if isinstance(first, tuple):
-        result = _slice(base, first)
+        result = slice_rows(base, first)
     elif len(indices) == 1 and not by_row and not _picks_rows(first):
         return columns(base, first)
     else:
@@ -44,7 +49,9 @@ def select(base: Value, indices: list[Index], by_row: bool = False) -> Value:
 
 def columns(base: Value, index: Value) -> Value:
     names = column_names(index)
-    marks = base.marks
+    if index.within_row and not base.rows:  # a word, looked up
+        return combine("lookup", [index, base])
+    marks = (against_target(base) if names else base).marks
     if names is not None and marks:
         marks = frozenset(m for m in marks if m.column is None or m.column in names)
     # Choosing columns by their link to the target is feature selection.
@@ -53,9 +60,17 @@ def columns(base: Value, index: Value) -> Value:
     result.key = hash((base.key, index.key))
     one = isinstance(index.constant, str | int) or index.grain == "row" or index.counter
     result.series = base.series or one
-    if index.text is not None:
+    if index.text is not None or index.undefined or index.grain == "row":
         result.route = hash((base.route, index.key))
     return result
+
+
+def against_target(matrix: Value) -> Value:
+    """One column of a table's correlations is those with the target."""
+    if matrix.rows or not matrix.marks:
+        return matrix
+    marks = (m._replace(supervised=True) if m.what == "corr()" else m for m in matrix.marks)
+    return matrix.like(marks=frozenset(marks))
 
 
 def column_names(index: Value) -> set[str] | None:
@@ -76,6 +91,10 @@ def take_rows(base: Value, index: Value) -> Value:
         # Positions taken from a split or a slice bring that cut with them.
         cuts = cuts_of(index.rows) or frozenset({Cut("other", index.key)})
     result = base.like(narrow(base.rows, cuts))
+    if index.picks is None:
+        if len(index.rows) > 1 and sources_of(index.rows) == sources_of(base.rows):
+            result.rows = narrow(index.rows, cuts_of(base.rows))  # lists of positions, joined
+        result.marks |= {mark for mark in index.marks if mark.kind == "copied"}
     if index.picks and index.rows:
         cut = min(cuts)
         learned = (m for m in index.marks - base.marks if m.kind == "learned")
@@ -87,7 +106,9 @@ def take_rows(base: Value, index: Value) -> Value:
 
 def drop_rows(base: Value, index: Value) -> Value:
     """The rows of `base` that `index` doesn't name."""
-    return base.like(narrow(base.rows, _invert(cuts_of(index.rows) - cuts_of(base.rows), index)))
+    kept = _invert(cuts_of(index.rows) - cuts_of(base.rows), index)
+    learned = {mark._replace(cut=min(kept)) for mark in index.marks - base.marks if mark.cut}
+    return base.like(narrow(base.rows, kept), base.marks | learned)
 
 
 def store(base: Value, indices: list[Index], value: Value) -> None:
@@ -118,7 +139,12 @@ def compare(operator: ast.cmpop, left: Value, right: Value) -> Value:
         count_as_scored(right)
     test, side = _SIDES.get(type(operator), (type(operator).__name__, 0))
     result = combine(test, [left, right])
-    result.picks = frozenset({Cut("mask", result.key, side)})
+    place = None
+    if test in ("<", "<=", "==") and left.rows and (at := _figure(right)) is not None:
+        # Whole numbers and dates go in steps, so `<= 2016` ends where `< 2017` does.
+        stop = at + (test != "<" and isinstance(at, int))
+        place = Place(left.key, at if test == "==" else -inf, stop)
+    result.picks = frozenset({Cut("mask", result.key, side, place)})
     result.key += side
     return result
 
@@ -136,7 +162,7 @@ def _invert(cuts: frozenset[Cut], origin: Value) -> frozenset[Cut]:
 
 
 def _picks_rows(index: Value) -> bool:
-    if index.items is not None:
+    if index.items is not None or index.undefined:
         return False
     return index.counter or index.picks is not None or (bool(index.rows) and index.grain != "row")
 
@@ -156,10 +182,12 @@ def _item(base: Value, index: Index) -> Value | None:
             return found
     elif isinstance(index.constant, int) and -len(items) <= index.constant < len(items):
         return items[index.constant]
+    elif index.counter and items and items[-1].items:  # one pair of a list of folds
+        return items[-1]
     return items[-1] if items and not flat(base).rows else None
 
 
-def _slice(base: Value, bounds: Bounds) -> Value:
+def slice_rows(base: Value, bounds: Bounds) -> Value:
     start, stop, step = (None if b is None or b.constant in (0, None) else b for b in bounds)
     given = [bound for bound in (start, stop) if bound]
     if any(bound.counter for bound in given):  # a window that moves with a loop
@@ -171,8 +199,28 @@ def _slice(base: Value, bounds: Bounds) -> Value:
         files = sources_of(head).isdisjoint(sources_of(tail))
         if given[0].length_of in base.pieces or (files and isinstance(given[0].constant, int)):
             return base.like(head if stop else tail)  # stacked tables, taken apart again
-    cuts = [Cut("slice", bound.key, side) for side, bound in enumerate((stop, start)) if bound]
+    cuts = [
+        Cut("slice", bound.key, side, _place(base.rows, bound))
+        for side, bound in enumerate((stop, start))
+        if bound
+    ]
     cuts = [unused(cut, base.rows) for cut in cuts]
     if step and step.constant != -1:
         cuts.append(Cut("other", hash((step.key, (start or literal(0)).key))))
     return base.like(narrow(base.rows, cuts)) if cuts else base.like()
+
+
+def _place(rows: Rows, bound: Value) -> Place | None:
+    if 0 < abs(bound.share) < 1:
+        return Place(hash((rows, "share")), -inf, round(bound.share % 1, 6))
+    if (at := _figure(bound)) is None:
+        return None
+    return Place(hash((rows, at < 0, bound.text is None)), -inf, at)
+
+
+def _figure(value: Value) -> float | None:
+    if isinstance(value.constant, int | float):
+        return value.constant
+    with suppress(ValueError):
+        return date.fromisoformat(value.text or "").toordinal()
+    return None

@@ -5,11 +5,24 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from nbcrew.audit.flow import containers, estimators, indexing, library
+from nbcrew.audit.flow import containers, estimators, functions, indexing, methods, splits
+from nbcrew.audit.flow import vocabulary as known
 from nbcrew.audit.flow.expressions import MOST_TURNS, ROW_INDEXERS, Expressions, OutOfSteps
-from nbcrew.audit.flow.values import UNKNOWN, Call, Record, Value, combine, flat, literal, sequence
+from nbcrew.audit.flow.values import (
+    UNKNOWN,
+    Call,
+    Record,
+    Value,
+    chosen_by,
+    combine,
+    flat,
+    literal,
+    parts_of,
+    sequence,
+)
 
 _STEPS_FOR_A_CELL = 20_000
+_STEP_METHODS = {"fit": "fit_transform", "fit_transform": "fit_transform", "transform": "transform"}
 _APPLIERS = ("apply", "map", "transform", "applymap", "progress_apply", "pipe")
 
 
@@ -34,12 +47,15 @@ class Interpreter(Expressions):
         self._running: list[ast.AST] = []
         self._returned: list[Value] = []
         self._globals: set[str] = set()
+        self._condition = Value()  # of the branch being taken
 
     def run(self, body: list[ast.stmt]) -> bool:
         """True if the block is sure to leave early."""
         return any(self._statement(node) for node in body)
 
     def _statement(self, node: ast.stmt) -> bool:
+        if not self._running:
+            self.record.statement = node
         match node:
             case ast.Expr(value=ast.Yield(value=ast.expr() as yielded)):
                 self._returned.append(sequence([self.evaluate(yielded)]))
@@ -90,16 +106,19 @@ class Interpreter(Expressions):
         return False
 
     def _branch(self, node: ast.If) -> bool:
-        test = self.evaluate(node.test).constant
-        if test is not UNKNOWN:
-            return self.run(node.body if test else node.orelse)
+        test = self.evaluate(node.test)
+        if test.constant is not UNKNOWN:
+            return self.run(node.body if test.constant else node.orelse)
+        outer, self._condition = self._condition, test
         # Each arm starts from the same names, so that one doesn't build on the other's work.
         scope = self.scopes[0]
-        before = dict(scope)
+        names = {n.id for line in node.body for n in ast.walk(line) if isinstance(n, ast.Name)}
+        before = {name: scope[name] for name in names if name in scope}
         left = self.run(node.body)
-        changed = {name: value for name, value in scope.items() if before.get(name) is not value}
+        changed = {name: scope[name] for name in names if scope.get(name) is not before.get(name)}
         scope.update(before)
         right = self.run(node.orelse)
+        self._condition = outer
         for name, value in () if left else changed.items():
             other = scope[name]
             if value.constant is not UNKNOWN and other.key != value.key:
@@ -130,8 +149,12 @@ class Interpreter(Expressions):
         match target:
             case ast.Name():
                 self.scopes[-1 if target.id in self._globals else 0][target.id] = value
+                splits.note_the_rest(self.record, value)
             case ast.Tuple() | ast.List():
                 parts = containers.unpack(value, len(target.elts))
+                if target.elts and isinstance(last := target.elts[-1], ast.Starred) and value.items:
+                    parts = value.items[: len(target.elts) - 1]
+                    self.assign(last.value, sequence(value.items[len(parts) :]))
                 for inner, part in zip(target.elts, parts, strict=False):
                     self.assign(inner, part)
             case ast.Subscript():
@@ -159,12 +182,18 @@ class Interpreter(Expressions):
         target = node.func
         receiver = self.evaluate(target.value if isinstance(target, ast.Attribute) else target)
         named = {keyword.arg or "**": self.evaluate(keyword.value) for keyword in node.keywords}
-        call = Call("", self.spread(node.args), named)
+        if (given := named.get("**")) and given.keys and all(key.text for key in given.keys):
+            named |= {str(k.text): v for k, v in zip(given.keys, given.items or (), strict=False)}
+        call = Call("", self.spread(node.args), named, None if self._running else node)
         if not isinstance(target, ast.Attribute):
             return self._invoke(receiver, call)
         if receiver.path:
             return self._invoke(self.attribute(receiver, target.attr), call)
         call.path = target.attr
+        if call.name in ("append", "add"):
+            call.args = [chosen_by(value, self._condition) for value in call.args]
+        if call.name in known.STATISTICS and getattr(target.value, "attr", "") == "T":
+            call.named.setdefault("axis", literal(1))
         result = self._method(receiver, call)
         if call.option("inplace") is True:
             receiver.rows, receiver.marks = result.rows, result.marks
@@ -178,14 +207,19 @@ class Interpreter(Expressions):
             instance = Value(members=dict(function.members), maker=function.maker)
             if "__init__" in instance.members:
                 self._method(instance, Call("__init__", call.args, call.named))
+            if "__getitem__" in instance.members:  # a data set holds the rows that it was given
+                held = combine("", call.values)
+                instance.rows, instance.marks = held.rows, held.marks
             return instance
+        if call.args and ("forward" in function.members or known.MODULE.search(function.maker)):
+            return estimators.forward(self.record, function, call.args[0])
         if function.fit and call.args:  # a Keras layer, called on data
             return estimators.transform(function, flat(call.args[0]))
         call.path = function.path or function.maker
         if call.path == "map" and len(call.args) == 2:
             items = containers.elements(call.args[1])[:MOST_TURNS]
             return sequence(self._invoke(call.args[0], Call("", [item], {})) for item in items)
-        return containers.container_function(call) or library.call_function(self.record, call)
+        return containers.container_function(call) or functions.call_function(self.record, call)
 
     def _method(self, receiver: Value, call: Call) -> Value:
         members, first = receiver.members, call.get(0, "func")
@@ -196,15 +230,33 @@ class Interpreter(Expressions):
             decorators = getattr(member.code, "decorator_list", ())
             static = any(getattr(name, "id", "") == "staticmethod" for name in decorators)
             bound = [receiver] if member.code and not static else []
-            return self._invoke(member, Call("", [*bound, *call.args], call.named))
+            result = self._invoke(member, Call("", [*bound, *call.args], call.named))
+            if {"fit", "predict"} <= members.keys() and not self._inside(receiver):
+                # However a model of the user's own works inside, it is fitted and tried.
+                return estimators.estimator_method(self.record, receiver, call) or result
+            return result
+        if call.args and receiver.kind.endswith("ipeline") and call.name in _STEP_METHODS:
+            call.args[0] = self._own_steps(receiver, call)
         if call.name in _APPLIERS and first and (first.code or first.path) and not receiver.fit:
             if first.code or call.name != "transform":
                 return self._apply(flat(receiver), first, call)
         elif call.name == "optimize" and first and first.code:  # a tuner calls its objective
             self._invoke(first, Call("", [], {}))
-        return containers.container_method(receiver, call) or library.call_method(
+        return containers.container_method(self.record, receiver, call) or methods.call_method(
             self.record, receiver, call
         )
+
+    def _inside(self, instance: Value) -> bool:
+        return any(member.code in self._running for member in instance.members.values())
+
+    def _own_steps(self, pipeline: Value, call: Call) -> Value:
+        """A pipeline's input, with what the user's own transformers in it do to it."""
+        table = flat(call.args[0])
+        for step in parts_of(pipeline):
+            if "transform" in step.members:
+                changed = self._method(step, Call(_STEP_METHODS[call.name], [table.like()], {}))
+                table = table.like(marks=table.marks | flat(changed).marks)
+        return table if table.rows else call.args[0]
 
     def _apply(self, table: Value, function: Value, call: Call) -> Value:
         if call.name == "pipe":

@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import inf
 from typing import Literal, NamedTuple
+
+_MOST_CUTS = 40
 
 # split: a library's train/test split or fold. missing: a mask on missing values.
 CutKind = Literal["split", "sample", "slice", "mask", "missing", "other"]
+
+
+class Place(NamedTuple):
+    """The stretch that side 0 of a cut keeps, if the code gives it in figures."""
+
+    scale: int  # places on one scale compare
+    start: float
+    stop: float
 
 
 class Cut(NamedTuple):
@@ -15,9 +26,19 @@ class Cut(NamedTuple):
     kind: CutKind
     key: int
     side: int = 0
+    place: Place | None = None
 
     def opposite(self) -> Cut:
-        return Cut(self.kind, self.key, 1 - self.side)
+        return Cut(self.kind, self.key, 1 - self.side, self.place)
+
+    @property
+    def stretch(self) -> Place | None:
+        """What this side keeps, if that is one stretch."""
+        if self.place and self.side == 1:
+            return (
+                Place(self.place.scale, self.place.stop, inf) if self.place.start == -inf else None
+            )
+        return self.place
 
 
 class Part(NamedTuple):
@@ -35,7 +56,9 @@ def whole(source: int) -> Rows:
 
 def narrow(rows: Rows, cuts: Iterable[Cut]) -> Rows:
     added = frozenset(cuts)
-    return frozenset(Part(part.source, part.cuts | added) for part in rows)
+    # A part that has been cut very often starts afresh, which keeps the work linear.
+    parts = (part if len(part.cuts) < _MOST_CUTS else Part(hash(part)) for part in rows)
+    return frozenset(Part(part.source, part.cuts | added) for part in parts)
 
 
 def unused(cut: Cut, rows: Rows) -> Cut:
@@ -76,18 +99,51 @@ def contains(outer: Rows, inner: Rows) -> bool:
 
 def reaches(seen: Rows, tested: Rows) -> bool:
     """Some of `tested` is in `seen`, for certain or because chance chose the tested rows."""
-    return bool(tested) and all(any(_reaches(a, b) for a in seen) for b in tested)
+    reached = [b for b in tested if any(_reaches(a, b) for a in seen)]
+    # A mask on stacked tables may have kept just one of them. Chance keeps some of each.
+    by_chance = any(cut.kind == "split" for cut in cuts_of(tested) - cuts_of(seen))
+    if reached:
+        return by_chance or len(reached) == len(tested)
+    return ranges_overlap(seen, tested)
+
+
+def apart(first: Rows, second: Rows) -> bool:
+    """The two are on opposite sides of one cut."""
+    theirs = cuts_of(second)
+    return any(cut.opposite() in theirs for cut in cuts_of(first) - theirs)
+
+
+def disjoint(first: Rows, second: Rows) -> bool:
+    return sources_of(first).isdisjoint(sources_of(second)) or apart(first, second)
 
 
 def resplit(trained: Rows, tested: Rows) -> bool:
-    """The two were drawn from the same rows by separate chances, so they share many."""
+    """Chance drew the tested rows from a table that the training rows were still in."""
+    return len(tested) == 1 and all(_redrawn(a, b) for a in trained for b in tested)
+
+
+def ranges_overlap(trained: Rows, tested: Rows) -> bool:
+    """The two are stretches of one table, and their written bounds cross."""
     if len(trained) != 1 or len(tested) != 1:
         return False
     (a,), (b,) = trained, tested
-    ours = [(cut.kind, cut.side) for cut in a.cuts - b.cuts]
-    theirs = [(cut.kind, cut.side) for cut in b.cuts - a.cuts]
-    crossed = (ours, theirs) in (([("split", 0)], [("split", 1)]), ([("sample", 0)],) * 2)
-    return crossed and a.source == b.source and not _opposed(a, b)
+    scales = {cut.stretch and cut.stretch.scale for cut in a.cuts ^ b.cuts}
+    if a.source != b.source or len(scales) != 1 or None in scales:
+        return False
+    kept = [s for cut in a.cuts | b.cuts if (s := cut.stretch) and s.scale in scales]
+    return max(s.start for s in kept) < min(s.stop for s in kept)
+
+
+def _redrawn(trained: Part, tested: Part) -> bool:
+    ours, theirs = trained.cuts - tested.cuts, tested.cuts - trained.cuts
+    return (
+        trained.source == tested.source
+        and [(cut.kind, cut.side) for cut in theirs] in ([("split", 1)], [("sample", 0)])
+        and bool(ours)
+        and all(cut.kind != "other" for cut in ours)  # which might be the rest, found by a lookup
+        and (min(theirs).kind == "split" or all(cut.kind == "sample" for cut in ours))
+        and not _opposed(trained, tested)
+    )
 
 
 def _reaches(seen: Part, tested: Part) -> bool:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import ast
+
 from nbcrew.audit.flow.rows import Cut, Rows, contains, narrow, unite, unused, whole
 from nbcrew.audit.flow.values import (
     Call,
+    Draw,
     Fit,
     Mark,
     Record,
@@ -23,17 +26,24 @@ _MOST_PARTS = 12
 def train_test_split(record: Record, call: Call) -> Value:
     if not call.args:
         return Value()
-    # One seed gives one order of the rows, so those calls make the same cut.
-    key = hash(tuple(v.key for name, v in call.named.items() if name in ("random_state", "**")))
+    # One seed gives one order of the same rows, so those calls make the same cut.
+    rows = table_of(call.args[0]).rows
+    drawn = frozenset(cut for part in rows for cut in part.cuts if cut.kind == "sample")
+    seeds = (value.key for name, value in call.named.items() if name in ("random_state", "**"))
+    key = hash((drawn, *seeds))
     if call.option("shuffle", True) is False:
         cut = Cut("slice", key)
     elif has_seed(call):
         cut = Cut("split", key)
     else:
         cut = Cut("split", new_key())
-        note_unseeded(record, call.name)
-    cut = unused(cut, flat(call.args[0]).rows)
-    sides = [side for array in call.args for side in divide(table_of(array), cut)]
+        _note_unseeded(record, call)
+    return split(record, call.args, unused(cut, rows))
+
+
+def split(record: Record, tables: list[Value], cut: Cut) -> Value:
+    """A division whose only purpose is to train on one side and test on the other."""
+    sides = [side for table in tables for side in divide(table_of(table), cut)]
     train, test = sides[:2]
     trial = Trial(record.cell, test.rows, test.marks)
     record.splits.append((cut, Fit("", record.cell, train.rows, train.marks, True, [trial])))
@@ -48,15 +58,28 @@ def has_seed(call: Call) -> bool:
     return call.option("random_state") is not None or "**" in call.named
 
 
-def note_unseeded(record: Record, what: str) -> None:
+def _note_unseeded(record: Record, call: Call) -> None:
     if not record.seeded:
-        record.unseeded.setdefault(record.cell, what)
+        record.unseeded.append(Draw(call.name, record.cell, call.node, record.statement))
+
+
+def draw(record: Record, cut: Cut, call: Call) -> Cut:
+    if not (record.seeded or has_seed(call)):
+        record.draws[cut] = Draw(call.name, record.cell, call.node, record.statement)
+    return cut
+
+
+def note_the_rest(record: Record, value: Value) -> None:
+    """A draw is a split once the rows that it left are taken too."""
+    for cut in (cut for part in value.rows for cut in part.cuts) if record.draws else ():
+        if drawn := record.draws.pop(cut.opposite(), None):
+            record.unseeded.append(drawn)
 
 
 def check_folds(record: Record, call: Call) -> None:
     shuffles = call.name.startswith("Repeated") or "Shuffle" in call.name
     if (shuffles or call.option("shuffle") is True) and not has_seed(call):
-        note_unseeded(record, call.name)
+        _note_unseeded(record, call)
 
 
 def folds(key: int, data: Value) -> Value:
@@ -71,11 +94,11 @@ def sample(record: Record, table: Value, call: Call) -> Value:
         return copied(record, table, f"{call.name} with replacement")
     if call.option("frac") == 1:
         return table.like()
-    return divide(table, Cut("sample", new_key()))[0]
+    return divide(table, draw(record, Cut("sample", new_key()), call))[0]
 
 
-def copied(record: Record, table: Value, what: str) -> Value:
-    mark = Mark("copied", what, record.cell, table.rows)
+def copied(record: Record, table: Value, what: str, step: ast.Call | None = None) -> Value:
+    mark = Mark("copied", what, record.cell, table.rows, step=step)
     return table.like(marks=table.marks | {mark})
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal, NamedTuple
 
-from nbcrew.audit.flow.rows import NO_ROWS, Cut, Rows, whole
+from nbcrew.audit.flow.rows import NO_ROWS, Cut, Rows, contains, sources_of, whole
+from nbcrew.audit.flow.vocabulary import DATA_KEYWORDS
 
 UNKNOWN = object()
 _MOST_MARKS = 40
@@ -19,9 +20,12 @@ Grain = Literal["table", "row", "window", "groups"]
 
 
 class Mark(NamedTuple):
-    """Something in a value's past: a step that learned from `rows`, copied or predicted them."""
+    """Something in a value's past: a step that learned from `rows`, copied or predicted them.
 
-    kind: Literal["learned", "copied", "predicted"]
+    Predictions less their targets have "erred", which is a score only once it is summed up.
+    """
+
+    kind: Literal["learned", "copied", "predicted", "erred"]
     what: str
     cell: int
     rows: Rows
@@ -29,6 +33,7 @@ class Mark(NamedTuple):
     column: str | None = None  # the only column that it affects
     cut: Cut | None = None  # it only chose which rows to keep, by this cut
     trial: Trial | None = None
+    step: ast.Call | None = None  # the code that made the transformer or sampler
 
 
 @dataclass(eq=False)
@@ -47,11 +52,13 @@ class Value:
     counter: bool = False  # a range, a loop's position in one, or arithmetic on that
     pieces: tuple[Rows, ...] = ()  # the tables that were stacked to make it
     length_of: Rows = NO_ROWS
+    share: float = 0  # of some table's length
+    undefined: bool = False  # no cell that was read defines it
     items: list[Value] | None = None  # of a list or tuple; a dict's values
     keys: list[Value] | None = None  # of a dict
     path: str = ""  # the dotted name of something imported
     maker: str = ""  # the dotted name of the call that returned it
-    arguments: tuple[Value, ...] = ()  # of that call
+    made_by: Call | None = None
     code: ast.FunctionDef | ast.Lambda | None = None
     closure: tuple[dict[str, Value], ...] = ()
     members: dict[str, Value] = field(default_factory=dict)  # of a class or an instance
@@ -61,6 +68,11 @@ class Value:
     @property
     def text(self) -> str | None:
         return self.constant if isinstance(self.constant, str) else None
+
+    @property
+    def kind(self) -> str:
+        """The class or function that made it."""
+        return self.maker.rpartition(".")[2]
 
     def like(self, rows: Rows | None = None, marks: frozenset[Mark] | None = None) -> Value:
         """A new table, the same but for what is given."""
@@ -86,6 +98,7 @@ class Fit:
     supervised: bool
     trials: list[Trial] = field(default_factory=list)
     route: int = 0
+    node: ast.Call | None = None  # if it follows scikit-learn's protocol, and can be rewritten
 
 
 @dataclass(eq=False)
@@ -95,17 +108,31 @@ class Trial:
     cell: int
     rows: Rows
     marks: frozenset[Mark]
-    scored: bool = False
+    scored: set[Rows] = field(default_factory=set)  # its predictions may be scored in parts
     inner: Literal["", "validation", "tuning"] = ""
+    node: ast.Call | None = None
+    network: Value | None = None  # which learns from these rows if a loss is propagated back
+
+
+class Draw(NamedTuple):
+    """A choice of rows by chance, with no seed."""
+
+    what: str
+    cell: int
+    node: ast.Call | None
+    statement: ast.stmt | None
 
 
 @dataclass
 class Record:
     fits: list[Fit] = field(default_factory=list)
     splits: list[tuple[Cut, Fit]] = field(default_factory=list)  # each as if a model used it
-    unseeded: dict[int, str] = field(default_factory=dict)  # by cell
+    unseeded: list[Draw] = field(default_factory=list)
+    draws: dict[Cut, Draw] = field(default_factory=dict)  # splits, if their other side is taken
+    files: dict[int, Value] = field(default_factory=dict)  # tables that were saved, by their path
     seeded: bool = False  # the global generator
     cell: int = 0  # the one being read
+    statement: ast.stmt | None = None
 
 
 @dataclass
@@ -115,10 +142,21 @@ class Call:
     path: str
     args: list[Value]
     named: dict[str, Value]
+    node: ast.Call | None = None  # outside functions only, where a new cell sees the same names
+
+    @property
+    def values(self) -> list[Value]:
+        return [*self.args, *self.named.values()]
 
     @property
     def name(self) -> str:
         return self.path.rpartition(".")[2]
+
+    @property
+    def data(self) -> list[Value]:
+        """The arguments whose contents end up in the result."""
+        given = [*self.args, *(v for name, v in self.named.items() if name in DATA_KEYWORDS)]
+        return given or [value for value in self.named.values() if value.rows]
 
     def get(self, index: int | None, *names: str) -> Value | None:
         if index is not None and index < len(self.args):
@@ -138,7 +176,8 @@ def sequence(items: Iterable[Value]) -> Value:
 
 
 def source(key: int | None = None) -> Value:
-    return Value(whole(new_key() if key is None else key))
+    key = new_key() if key is None else key
+    return Value(whole(key), key=key)
 
 
 def flat(value: Value, depth: int = 3) -> Value:
@@ -165,7 +204,12 @@ def combine(operation: object, operands: Iterable[Value]) -> Value:
     """The result of working on values side by side: the first table's rows, and every mark."""
     values = [flat(operand) for operand in operands]
     tables = [value for value in values if value.rows]
-    result = tables[0].like() if tables else Value()
+    first = next((table for table in tables if not table.undefined), tables[0]) if tables else None
+    result = first.like() if first else Value()
+    # If the tables are unrelated, the first may be a mere lookup, and the rows another's.
+    for table in tables:
+        if table.rows != result.rows and sources_of(table.rows).isdisjoint(sources_of(result.rows)):
+            result.route = hash((result.route, table.rows))
     for value in values:
         if value.marks and value.marks is not result.marks:
             result.marks = bounded(result.marks | value.marks)
@@ -189,6 +233,26 @@ def in_column(marks: Iterable[Mark], column: str | None) -> frozenset[Mark]:
 
 
 def count_as_scored(value: Value) -> None:
-    for mark in flat(value).marks:
-        if mark.trial:
-            mark.trial.scored = True
+    table = flat(value)
+    for trial in (mark.trial for mark in table.marks if mark.trial):
+        trial.scored.add(table.rows if contains(trial.rows, table.rows) else trial.rows)
+
+
+def chosen_by(value: Value, condition: Value) -> Value:
+    """A label set by a test of a prediction, or a column picked by a test against the target."""
+    marks = frozenset(mark for mark in condition.marks if mark.trial or mark.supervised)
+    if not marks or flat(value).rows or value.maker or value.items is not None:
+        return value
+    return Value(condition.rows, marks, grain="row")
+
+
+def parts_of(model: Value) -> list[Value]:
+    """An object and all that it was built from, such as the steps of a pipeline, in order."""
+    found: dict[Value, None] = {}
+    waiting = [model]
+    while waiting:
+        if (value := waiting.pop()) not in found:
+            found[value] = None
+            given = value.made_by.values if value.made_by else []
+            waiting += reversed([*given, *(value.items or ())])
+    return list(found)
