@@ -48,10 +48,11 @@ class Client:
             arguments, used = request_arguments(
                 request, self._destination, self.abilities, self._lacks
             )
+            draft = Draft()
             try:
-                draft = await self._stream(arguments | options, listener)
+                await self._stream(arguments | options, draft, listener)
             except Exception as error:
-                failure = Failure(error, self._name, self._destination)
+                failure = Failure(error, self._name, self._destination, draft.begun)
             else:
                 return self._reply(draft, request)
             listener.drop_draft()
@@ -81,8 +82,7 @@ class Client:
         if without := FEATURES[feature].without:
             listener.notice(f"{self._name} {without}.")
 
-    async def _stream(self, arguments: dict[str, Any], listener: Listener) -> Draft:
-        draft = Draft()
+    async def _stream(self, arguments: dict[str, Any], draft: Draft, listener: Listener) -> None:
         stream = await self._litellm.acompletion(
             **arguments,
             stream=True,
@@ -103,7 +103,6 @@ class Client:
         ending = stream.received_finish_reason or stream.intermittent_finish_reason
         if not ending or (draft.native_finish or ending).lower() in _BROKEN_ENDINGS:
             raise StreamCut
-        return draft
 
     def _reply(self, draft: Draft, request: Request) -> Reply:
         if draft.finish == "content_filter":

@@ -36,6 +36,10 @@ class Draft:
         return "".join(self._thinking)
 
     @property
+    def begun(self) -> bool:
+        return bool(self._text)
+
+    @property
     def cut_off(self) -> bool:
         return self.finish == "length"
 

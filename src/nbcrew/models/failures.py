@@ -28,6 +28,7 @@ _REFUSAL = re.compile(
     r"|not a multimodal|unrecognized|unknown (field|param)|not permitted|unavailable",
     re.I,
 )
+_FINAL = re.compile("insufficient_quota|ContentPolicyViolation")
 _GEMINI_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 _WRAPPING = re.compile(
     r"^(?:[\w.]*(?:Error|Exception|Timeout)\w*(?: code: \d+)?(?:\s*[:-]\s*| (?=\w+Error)))+"
@@ -41,7 +42,9 @@ class StreamCut(Exception):
 
 
 class Failure:
-    def __init__(self, error: Exception, name: str, destination: Destination) -> None:
+    def __init__(self, error: Exception, name: str, destination: Destination, begun: bool) -> None:
+        """`begun` is whether some of the reply had come, so that the request itself was good."""
+        self._begun = begun
         self._name, self._destination = name, destination
         self._error = getattr(error, "original_exception", None) or error
         self._status = getattr(self._error, "status_code", None)
@@ -66,8 +69,8 @@ class Failure:
         """Seconds to wait before another attempt, or None when one is no use."""
         passing = self._status in (408, 409, 429) or (self._status or 0) >= 500
         spent = len(earlier) + 1 >= ATTEMPTS or (self._mute and any(e._mute for e in earlier))
-        hopeless = self._untrusted or self._context_full() or "insufficient_quota" in self._text
-        if hopeless or spent or not (passing or self._cut):
+        hopeless = self._untrusted or self._context_full() or _FINAL.search(self._text)
+        if hopeless or spent or not (passing or self._cut or self._begun):
             return None
         if (asked := self._retry_after()) is not None:
             return asked if asked <= LONGEST_WAIT else None
