@@ -50,11 +50,6 @@ def play(turns, shown):
     time.sleep(0.1)  # for the last message to be sent
     print(time.process_time() - began)
 """
-WATCH = """() => {
-    window.long = [];
-    new PerformanceObserver((list) => list.getEntries().forEach((task) => long.push(task.duration)))
-        .observe({type: "longtask"});
-}"""
 
 
 def kernel_figures(folder: Path) -> None:
@@ -88,10 +83,20 @@ def browser_figures(folder: Path) -> None:
             each = "nbcrew.map('analyst', 'Look', range({}), fresh=True);"
             lab.open("import nbcrew\n" + each.format(1), each.format(50))
             lab.run(0)
-            lab.page.evaluate(WATCH)
+            browser = lab.page.context.browser
+            browser.start_tracing(categories=["disabled-by-default-devtools.timeline"])
             lab.run(1)
-            long = lab.page.evaluate("long")
-    print(f"50 children: {len(long)} tasks of over 50 ms, the longest {max(long, default=0):.0f}")
+            events = json.loads(browser.stop_tracing())["traceEvents"]
+    pages = {
+        (e["pid"], e["tid"]) for e in events if e.get("args", {}).get("name") == "CrRendererMain"
+    }
+    tasks = [e for e in events if e["name"] == "RunTask" and (e["pid"], e["tid"]) in pages]
+    for clock, field in ("wall", "dur"), ("CPU", "tdur"):
+        times = [task.get(field, 0) / 1000 for task in tasks]
+        print(
+            f"50 children, {clock} time: {sum(each > 50 for each in times)} tasks of over 50 ms, "
+            f"the longest {max(times):.0f} ms, {sum(times):,.0f} ms in all"
+        )
 
 
 if __name__ == "__main__":

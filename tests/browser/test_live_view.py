@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from support.browser import press
+from support.browser import SETTINGS, press
 
 from nbcrew.testing import call, say
 
@@ -54,6 +54,37 @@ def test_a_tree_of_fifty_costs_little_and_a_stored_run_shows_all_its_rows(lab, s
     expect(stored.locator(".nbc-lane")).to_have_count(71)
     expect(stored.get_by_role("button", name="Stop")).to_have_count(0)
     expect(stored.get_by_role("textbox")).to_have_count(0)  # a map has no conversation
+
+
+def test_the_view_outlasts_scrolling_moving_and_closing_its_notebook(lab, server, monkeypatch):
+    monkeypatch.setitem(SETTINGS, "notebook-extension/tracker", {"windowingMode": "full"})
+    ask = [call("ask_user", question=f"Question {letter}?") for letter in "ABC"]
+    server.add(*ask, "It is 4207.")
+    lab.open(LOAD, "%%agent analyst --tools user\nAsk me", *["pass\n" * 10] * 40)
+    lab.run(0)
+    lab.start(1)
+    card = lab.page.locator(".nbc:visible")
+
+    def answer(letter, text):
+        expect(card.locator(".nbc-question")).to_contain_text(f"Question {letter}?")
+        card.get_by_placeholder("Your answer").fill(text)
+        press(card, "Answer")
+
+    expect(card.locator(".nbc-question")).to_be_visible()
+    lab.go_to(41)
+    expect(lab.page.locator(".nbc-live")).not_to_be_in_viewport()
+    lab.go_to(1)
+    answer("A", "Scrolled")
+    lab.command("notebook:move-cell-up")
+    answer("B", "Moved")
+    lab.save()
+    lab.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+    lab.command("docmanager:open", path=lab.name)
+    answer("C", "4207")
+
+    expect(card.get_by_placeholder("Ask a follow-up")).to_be_visible()
+    card.get_by_role("link", name="4207").click()
+    expect(card.locator(".nbc-step pre").last).to_be_visible()
 
 
 def test_maths_money_and_tables_fit_a_narrow_window(front_end, server):

@@ -40,6 +40,18 @@ TIMEOUT_MS = 120_000
 PANEL = "window.jupyterapp.shell.currentWidget"
 
 
+def press(area, name):
+    area.get_by_role("button", name=name).first.click()
+
+
+def type_into(area, placeholder, text):
+    """Key by key, as the notebook's shortcuts would hear it."""
+    box = area.get_by_placeholder(placeholder).first
+    box.click()
+    box.press_sequentially(text)
+    box.press("Enter")
+
+
 class NotebookPage:
     """One browser tab. `page` is Playwright's; cells are counted from 0."""
 
@@ -48,7 +60,7 @@ class NotebookPage:
         self._route, self._home = route, home
         self._server = self.name = None
 
-    def open(self, *cells, name="analysis.ipynb"):
+    def open(self, *cells, name="analysis.ipynb", status="idle"):
         """Write a notebook of these cells (a string is code) and open it; with none, open `name`.
 
         The server starts now, so its kernels inherit the environment as the test has set it.
@@ -65,7 +77,7 @@ class NotebookPage:
             self._start_server()
         self.name = name
         self.page.goto(f"{self._url}{self._route}/{name}?token={self._token}")
-        self._wait_until_ready()
+        self._wait_until_ready(status)
 
     def cell(self, index):
         # JupyterLab sometimes leaves a hidden, empty cell ahead of the real ones, so don't count.
@@ -73,6 +85,11 @@ class NotebookPage:
 
     def output(self, index):
         return self.cell(index).locator(".jp-OutputArea").first
+
+    def go_to(self, index):
+        """Make a cell the active one, and scroll to it."""
+        go = f"i => {PANEL}.content.scrollToItem({PANEL}.content.activeCellIndex = i)"
+        self.page.evaluate(go, index)
 
     def start(self, index):
         """Run a cell without waiting for it."""
@@ -115,13 +132,22 @@ class NotebookPage:
         self.page.evaluate(f"{PANEL}.context.save()")
         return json.loads((self.folder / self.name).read_bytes())
 
-    def reload(self):
-        self.open(name=self.name)
+    def reload(self, status="idle"):
+        """`status` is what the kernel will be found doing."""
+        self.open(name=self.name, status=status)
+
+    def command(self, name, **arguments):
+        """Run one of the application's commands."""
+        execute = "([name, args]) => window.jupyterapp.commands.execute(name, args).then(() => 0)"
+        self.page.evaluate(execute, [name, arguments])
+
+    def shut_down(self):
+        """Leave the notebook with no kernel."""
+        self.page.evaluate(f"{PANEL}.sessionContext.shutdown()")
 
     def theme(self, name):
         """Switch to "JupyterLab Dark" or "JupyterLab Light"."""
-        change = "theme => window.jupyterapp.commands.execute('apputils:change-theme', {theme})"
-        self.page.evaluate(change, name)
+        self.command("apputils:change-theme", theme=name)
         self.page.wait_for_selector(f"body[data-jp-theme-name='{name}']", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
@@ -147,13 +173,13 @@ class NotebookPage:
             command,
         )
 
-    def _wait_until_ready(self):
+    def _wait_until_ready(self, status="idle"):
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         self.page.wait_for_function(f"{kernel}?.connectionStatus === 'connected'")
         self.page.evaluate(
             f"Promise.all([window.jupyterapp.restored, {kernel}.info]).then(() => 0)"
         )
-        self.page.wait_for_function(f"{kernel}?.status === 'idle'")
+        self.page.wait_for_function(f"{kernel}?.status === '{status}'")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def _start_server(self):
@@ -191,7 +217,7 @@ class NotebookPage:
 
 
 @contextmanager
-def _tab(route, folder, home):
+def tab_of(route, folder, home):
     names = ("chromium", "chromium-browser", "google-chrome")
     executable = next(filter(None, map(shutil.which, names)), None)
     if executable is None:
@@ -217,14 +243,14 @@ def _tab(route, folder, home):
 @pytest.fixture
 def lab(project, tmp_path):
     """JupyterLab, serving the project folder."""
-    with _tab("lab/tree", project, tmp_path / "jupyter") as tab:
+    with tab_of("lab/tree", project, tmp_path / "jupyter") as tab:
         yield tab
 
 
 @pytest.fixture
 def notebook7(project, tmp_path):
     """Notebook 7, serving the project folder."""
-    with _tab("notebooks", project, tmp_path / "jupyter") as tab:
+    with tab_of("notebooks", project, tmp_path / "jupyter") as tab:
         yield tab
 
 

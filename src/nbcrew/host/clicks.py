@@ -49,9 +49,7 @@ class Clicks:
 
     def pump(self) -> None:
         if self._listeners and self._ready.is_set() and not self._threaded:
-            import zmq
-
-            self._stream.flush(zmq.POLLIN)
+            self._stream.flush()
         self._deliver()
 
     def _attach(self) -> None:

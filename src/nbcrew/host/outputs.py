@@ -122,27 +122,29 @@ class Outputs:
     def collecting(self, shell: Any = None, show: bool = True) -> Iterator[None]:
         """Collect this thread's output. Other threads, such as a card's, are left alone."""
         thread = threading.current_thread()
+        depth = 0  # of tapped calls
 
-        def tap(owner: object, name: str, record: Callable[..., None]) -> None:
+        def tap(owner: object, name: str, record: Callable[..., None] | None = None) -> None:
             original = getattr(owner, name)
 
             def tapped(*args: Any, **kwargs: Any) -> Any:
+                nonlocal depth
                 if threading.current_thread() is not thread:
                     return original(*args, **kwargs)
-                shown = original(*args, **kwargs) if show else None
-                record(*args, **kwargs)
+                depth += 1
+                try:
+                    shown = original(*args, **kwargs) if show else None
+                finally:
+                    depth -= 1
+                if record:
+                    record(*args, **kwargs)
                 return shown
 
             stack.enter_context(replaced(owner, name, tapped))
 
         def write(name: str, text: str) -> None:
             # A terminal prints results, displays and errors, and those are collected as such.
-            printing = shell is not None and (
-                getattr(shell.displayhook, "is_active", False)
-                or getattr(shell.display_pub, "is_publishing", False)
-                or getattr(shell, "showing_traceback", False)
-            )
-            if text and not printing:
+            if text and not depth:
                 self.stream(name, text)
 
         with ExitStack() as stack:
@@ -152,6 +154,9 @@ class Outputs:
                 tap(shell.display_pub, "publish", self.display)
                 tap(shell.display_pub, "clear_output", self.clear)
                 tap(shell.displayhook, "write_format_data", self.result)
+                for name in ("start_displayhook", "write_output_prompt", "finish_displayhook"):
+                    tap(shell.displayhook, name)
+                tap(shell, "_showtraceback")
             yield
 
 

@@ -64,9 +64,10 @@ export default function () {
     copies.clear();
   }
 
-  // Only the page that ran a cell is sent its outputs, and a reload makes it another page.
+  // Keep the cell's output up to date from here. Only the page that ran a cell is sent its
+  // outputs, and a reload makes it another page: an orphan.
   function keep() {
-    if (!orphan || keeping) return;
+    if (keeping) return;
     keeping = true;
     send("card");
   }
@@ -79,10 +80,11 @@ export default function () {
       ending = message;
       clearInterval(clock);
       if (!ending.stays) dropCopies();
+      if (place.reached && findOutput(model.widget_manager.context, `${place.card}-so-far`)) keep();
     } else if (message.whole ? !parts.size : parts.size) {
       // A page that holds nothing waits for the whole, and any other has no need of it.
       change(message);
-      if (message.running) keep();
+      if (message.running && orphan) keep();
     }
     look();
   }
@@ -210,7 +212,7 @@ export default function () {
       unwatch = watchPage(look);
       clock = setInterval(tick, 500);
       orphan = place.reached && kernel?.clientId !== place.ranBy;
-      if (orphan && (kernel?.clientId === place.askedBy || findOutput(model.widget_manager.context, `${place.card}-so-far`))) keep();
+      if (orphan && kernel?.clientId === place.askedBy) keep();
       // What was sent before this script loaded is lost.
       send("hello");
       return retire;
