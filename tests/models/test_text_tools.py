@@ -63,3 +63,9 @@ def test_any_call_is_read_as_it_was_written(text):
     for name, arguments in ("run_python", {"code": f"a{text}z"}), ("mean", {"column": text}):
         [call] = read_call(write_call(ToolCall("x", name, arguments)), PYTHON).calls
         assert (call.name, call.arguments) == (name, arguments)
+
+
+def test_a_reply_that_is_cut_off_keeps_its_call_only_if_the_block_was_closed(tools):
+    request = Request("", (), tools)
+    assert read_call("```python\n1\n```\nThe output wi", request, cut_off=True).calls
+    assert not read_call("```python\ndrop(", request, cut_off=True).calls

@@ -17,8 +17,6 @@ from typing import Any
 _WHILE_IMPORTING = {
     "LITELLM_MODE": "PRODUCTION",  # else it loads a .env from any parent folder
     "LITELLM_OFFLINE_MODE": "true",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "true",  # older versions have one switch a download
-    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "true",
 }
 _ITS_WARNINGS = "Accessing the 'model_.*' attribute on the instance|.*the `ReadOnly` qualifier"
 

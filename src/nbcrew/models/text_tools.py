@@ -16,7 +16,7 @@ RUN_PYTHON = "run_python"
 # A fence may be left open by a stop sequence, and is closed only by one as long as itself.
 _BLOCK = re.compile(
     r"^(?P<fence>`{3,})(?P<kind>python|py|tool)[ \t]*\r?\n"
-    r"(?P<body>.*?)(?:^(?P=fence)`*[ \t\r]*$|\Z)",
+    r"(?P<body>.*?)(?:^(?P<closed>(?P=fence))`*[ \t\r]*$|\Z)",
     re.M | re.S,
 )
 
@@ -25,13 +25,14 @@ prompt = partial(read_prompt, "nbcrew.models")
 
 async def reply(client: Client, request: Request, listener: Listener, **options: Any) -> Reply:
     got = await client.send(as_text(request), listener, **options)
-    if request.final or got.cut_off:
+    if request.final:
         return got
-    message = read_call(got.message.text, request)
-    if message.calls:  # the block is now a step, so it should not show as prose too
-        listener.drop_draft()
-        listener.stream(message.text, got.thinking)
-    return replace(got, message=message)
+    message = read_call(got.message.text, request, got.cut_off)
+    if not message.calls:
+        return got
+    listener.drop_draft()  # the block is now a step, so it should not show as prose too
+    listener.stream(message.text, got.thinking)
+    return replace(got, message=message, cut_off=False)
 
 
 def as_text(request: Request) -> Request:
@@ -49,10 +50,12 @@ def as_text(request: Request) -> Request:
     return replace(request, system=system, messages=tuple(turns), tools=(), schema=schema)
 
 
-def read_call(text: str, request: Request) -> Message:
+def read_call(text: str, request: Request, cut_off: bool = False) -> Message:
     """The first block is the call. What follows it is the model's guess at the result."""
     runs_python = any(tool.name == RUN_PYTHON for tool in request.tools)
     for block in _BLOCK.finditer(text):
+        if cut_off and not block["closed"]:
+            break
         body, call_id = block["body"].strip("\r\n"), f"call_{len(request.messages)}"
         if block["kind"] == "tool":
             call = _json_call(call_id, body)

@@ -86,7 +86,7 @@ class Job:
         self._ending: Ended | None = None
         self._working: asyncio.Future[str] | None = None
         self._has_slot = False
-        self._waits = 0
+        self._waits: list[str] = []  # what each is for
 
         tree.jobs[self.id] = self
         if parent:
@@ -158,14 +158,13 @@ class Job:
     def waiting(self, text: str) -> Iterator[None]:
         """A waiting run gives up its slot, so that its children can't deadlock behind it."""
         self._free_slot()
-        self._waits += 1
+        self._waits.append(text)
         self.report(text)
         try:
             yield
         finally:
-            self._waits -= 1
-            if not self._waits:
-                self.report("")
+            self._waits.remove(text)
+            self.report(self._waits[-1] if self._waits else "")
 
     async def wait_for(self, jobs: list[Job]) -> None:
         if pending := [job for job in jobs if not job.finished.done()]:
