@@ -21,8 +21,8 @@ VALUE_FREE = DELEGATING | {
 }
 # What a small model that can run code is better off without.
 CONVENIENCES = frozenset(
-    name for group in ("notebook", "variables", "docs", "review") for name in TOOL_GROUPS[group]
-) | {"run_cells", "propose_cell"}
+    name for group in ("notebook", "variables", "docs") for name in TOOL_GROUPS[group]
+) | {"run_cells", "propose_cell", "record_finding"}
 
 
 def find(name: str) -> Tool:
