@@ -72,8 +72,8 @@ def test_a_notebook_saved_mid_run_shows_the_steps_so_far(front_end, server, proj
     # Any change from outside takes a notebook's signature away.
     notebook = nbformat.read(project / tab.name, 4)
     notebook.cells[0].source += " "
-    nbformat.write(notebook, project / "sent.ipynb")
-    tab.open(name="sent.ipynb")
+    nbformat.write(notebook, project / tab.name)
+    tab.reload()
     tab.shut_down()
     reads_cleanly()
     assert not is_trusted()
