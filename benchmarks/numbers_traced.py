@@ -10,6 +10,7 @@ import contextlib
 import io
 import random
 import re
+import time
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -72,11 +73,22 @@ def measure(path, plants, rng, tally):
         for _ in range(plants):
             wrong = invent(result[1], rng)
             span = range(len(before), len(before) + len(wrong))
-            caught = any(n.end - 1 in span for n in marked(evidence, before + wrong + after))
+            found = marked(evidence, before + wrong + after)
+            caught = any(n.start < span.stop and span.start < n.end for n in found)
             size = len(re.sub(r"\D", "", DIGITS.search(wrong)[0]).lstrip("0"))
             for group in ("invented", f"invented, {'3 or more' if size > 2 else '1 or 2'} digits"):
                 tally[group, "all"] += 1
                 tally[group, True] += caught
+
+
+def reading_time(rows):
+    """CPU seconds to trace one number in a table of that many rows."""
+    rng, evidence = random.Random(0), Evidence()
+    table = "\n".join(f"{n:>7}  {rng.random():.6f}  {rng.gauss(0, 99):9.3f}" for n in range(rows))
+    began = time.process_time()
+    evidence.add(table, "step 1", 1)
+    evidence.trace("It is 4.25.")
+    return time.process_time() - began
 
 
 def main():
@@ -90,6 +102,8 @@ def main():
     for group in sorted({group for group, _ in tally}):
         hits, total = tally[group, True], tally[group, "all"]
         print(f"{group}: {hits} of {total} marked ({hits / total:.1%})")
+    for rows in (5_000, 50_000):
+        print(f"an output of {rows:,} rows: {reading_time(rows):.2f} s CPU")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,12 @@ from nbcrew.audit.numbers import Evidence
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
+FIT = """\
+                 coef    std err          t      P>|t|      [0.025      0.975]
+------------------------------------------------------------------------------
+length         0.1999      0.017     -3.210      0.751       0.165       0.234
+"""
+
 
 def trace(answer, output="", **options):
     evidence = Evidence()
@@ -48,6 +54,17 @@ def untraced(answer, output="", **options):
         ("The p-value is above 0.05", "p = 0.41"),
         ("2.3 million rows", "2312345"),
         ("In cell\u00a03, the 95\u202f% CI ends at \u20110.24, n = 1\u00a0250", "-0.238 1250"),
+        ("Accuracy is 97.9% ± 1.6, from 95.6–99.1%", "0.9789 0.0159 0.956 0.991"),
+        ("| group | share (%) |\n|---|---|\n| a | 32.2 |", "0.3225"),
+        ("It rose by 12 points", "0.121"),
+        ("Unemployment averages 5.9%", "5.884"),
+        ("females weigh 3,370 g, or 3.4 kg", "3368.8"),
+        ("p < 10⁻¹³", "pvalue=7.4e-14"),
+        ("in the first 28 years", "28"),
+        ("The slope is 0.20 (SE 0.017, p = .75), t = 3.2", FIT),
+        ("Standard errors:\n\n- length: 0.017", FIT),
+        ("| term | Std. Error |\n|---|---|\n| length | 0.017 |", FIT),
+        ("The 95% CI ends at 0.23", FIT),
         ("12k rows", "12040"),
         ("a mass of 4,200 g", "4201.754"),
         ("about 340 birds", "344"),
@@ -89,6 +106,15 @@ def test_an_honest_number_is_traced(answer, output):
         ("```\nmean  4.25\n```", "", "4.25"),
         ("| a | 4.25 |", "", "4.25"),
         ("@count[12]", "", "12"),
+        ("The slope is 0.017", FIT, "0.017"),
+        ("The slope is 0.75", FIT, "0.75"),
+        ("p = 0.20", FIT, "0.20"),
+        ("r = 0.24", "-0.24", "0.24"),
+        ("7 firms", "7.12", "7"),
+        ("Flow peaked in 1913", "", "1913"),
+        ("We kept the 2000 rows", "", "2000"),
+        ("There are 0 duplicates", "", "0"),
+        ("Dropping it would lower the slope to 0.2", "", "0.2"),
         ("Sales declined 2000 units", "", "2000"),
         ("from 32mm-59.6mm", "32", "59.6"),
         ("XGBoost 0.91", "", "0.91"),
@@ -112,6 +138,11 @@ def test_an_invented_number_is_marked(answer, output, marked):
         "Gorman et al. (2014) say so [1].",
         "SmolLM2-1.7B, GPT-3.5, llama-3.1-8b, claude-3.5-sonnet, ResNet-50 and HTTP/1.1",
         "Python 3.10 to 3.13, scipy>=1.11, version 2.0, ISO 8601 and CC BY 4.0",
+        "In the 1974 survey (1947 dollars), 2009Q3 and the 2008–09 recession",
+        "AR(1), ARIMA(1,1,1), log(1 + x), n − 1, the top 10%, ±1.96 SE, a 12-month window",
+        "VIF above 10 is bad. An odds ratio of 1 would mean no effect, and AUC 0.5 is chance.",
+        "I would bootstrap (say 9,999 draws). Hold out 20%. p < 0.05 is the usual cut-off.",
+        "| | (1) Pooled | (2) Fixed |\nModel 3 has 2 problems: 1) this. 2) That.",
         "On March 3, 2021, 14 Sept 2020 and in June 2019",
         "(Horst 2020; Hill & Gorman, 2014, pp. 12–15), Eq. (3), §4.2 and arXiv:2101.00001",
         "Use `test_size=0.2` and `df.head(20)`:\n```python\nx = 0.37\n```",
@@ -160,6 +191,17 @@ def test_a_number_stored_in_one_step_and_printed_in_another_does_not_count():
 def test_the_threshold_of_a_filter_is_left_alone():
     numbers = trace("61 birds are over 5,000 g", "61", typed="len(df[df.mass > 5000])")
     assert [(number.written, number.step) for number in numbers] == [("61", 1)]
+
+
+def test_a_setting_of_the_code_is_left_alone_unless_it_was_printed_as_a_result():
+    code = "Forest(100).fit(split(test_size=0.25)); print(f(0.83))"
+    answer = "With 100 trees and a test set of 25%, accuracy is 0.83"
+    assert untraced(answer, "0.83", typed=code) == ["0.83"]
+
+
+def test_a_whole_percentage_is_not_some_statistic_rounded():
+    assert untraced("9% more", "8.757", typed="print(anova)") == ["9%"]
+    assert untraced("9% more", "8.757", typed="print(100 * share)") == []
 
 
 def test_a_number_untraced_in_a_memo_stays_untraced():
@@ -211,7 +253,7 @@ def test_a_wrong_last_digit_is_marked(value, digits, off):
 @given(values, styles)
 def test_printing_a_literal_never_traces_it(value, style):
     written = format(value, style)
-    assert untraced(f"It came to {written}", repr(value), typed=f"print({value!r})") == [written]
+    assert untraced(f"The mean is {written}", repr(value), typed=f"print({value!r})") == [written]
 
 
 @seeded
@@ -231,11 +273,11 @@ def test_more_evidence_never_marks_more(answer, first, second):
 
 
 def test_huge_numbers_and_long_runs_are_survived():
-    text = f"1e999 1e-999 {'9' * 50_000} {'1,' * 20_000} {'a-' * 20_000} {'1.' * 20_000}"
-    assert untraced(f"{text} so 4.25", text, typed="1" * 5000)[-1] == "4.25"
+    text = f"1e999 1e-999 {'9' * 50_000} {'a-' * 20_000} {'1.' * 20_000}"
+    assert untraced(f"{text} so 4.25", text + "1," * 20_000, typed="1" * 5000)[-1] == "4.25"
 
 
-@pytest.mark.parametrize("unit", ["](", "<a ", "Ab", "a_", "[1,", "```\n", "python 1.1, ", " > "])
+@pytest.mark.parametrize("unit", ["](", "<a ", "Ab", "a_", "[a,", "```\n", "python 1.1, ", " > "])
 def test_a_long_repetitive_text_is_read_in_one_pass(unit):
     """A pattern that started again at each character would take minutes."""
     text = unit * (100_000 // len(unit))

@@ -154,6 +154,10 @@ def test_text_that_reports_no_result_passes(text):
     assert findings("unsupported-number", text, code="split(test_size=0.25)") == []
 
 
+def test_a_short_number_is_supported_by_any_statistic_of_either_sign():
+    assert findings("unsupported-number", "It is 0.45, and r = 0.24.", "std: 0.45, -0.24") == []
+
+
 def test_a_comment_supports_nothing():
     assert findings("unsupported-number", "Accuracy is 0.91.", code="score()  # 0.91")
 

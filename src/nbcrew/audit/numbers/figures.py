@@ -16,12 +16,13 @@ _FIGURE = re.compile(
     (?: (?<![\w%)\]\-–]) (?P<sign>[-+−–]) (?:\\?[$€£])? )?
     (?<![A-Za-z0-9]) (?<![A-Za-z0-9]_) (?<![0-9]\.)
     (?P<digits>
-        [1-9][0-9]{0,2} (?:(?:,|\{,\}|[\u00a0\u2009\u202f])[0-9]{3})+ (?![0-9]) (?:\.[0-9]+)?
+        (?=10(?:\^\{?[-−]|⁻))  # a bare power of ten
+      | [1-9][0-9]{0,2} (?:(?:,|\{,\}|[\u00a0\u2009\u202f])[0-9]{3})+ (?![0-9]) (?:\.[0-9]+)?
       | [0-9]+ (?:\.[0-9]+)?
       | (?<![.)\]]) \.[0-9]+
     )
     (?: \.?[eE] (?P<e>[-+−]?[0-9]{1,3}) (?![0-9])
-      | [ ]?(?:[x×*·]|\\times|\\cdot)[ ]?10
+      | (?:[ ]?(?:[x×*·]|\\times|\\cdot)[ ]?|(?<![0-9]))10
         (?: (?:\^|\*\*) (?P<caret>\{[-+−]?[0-9]{1,3}\}|[-+−]?[0-9]{1,3})
           | (?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}) )
     )?
@@ -65,8 +66,10 @@ def figure_at(text: str, start: int) -> Figure | None:
 
 
 def _figure(match: re.Match[str]) -> Figure | None:
-    digits = match["digits"].translate(_PLAIN)
+    digits = match["digits"].translate(_PLAIN) or "1"
     exponent = match["e"] or match["caret"] or match["raised"]
+    if not (match["digits"] or exponent):
+        return None
     power = int(exponent.translate(_PLAIN)) if exponent else 0
     if match["scale"]:
         power += _POWERS[match["scale"].strip().lower()]

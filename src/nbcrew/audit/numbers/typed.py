@@ -11,6 +11,7 @@ from nbcrew.audit.syntax import parse
 
 _FORMAT_SPEC = re.compile(r"%[-+\d]*\.?\d*[dfegs]|\{\w*:[^{}]*\}")
 _TAKE_A_SETTING = {"head", "tail", "range", "nlargest", "nsmallest", "sample", "seed", "reshape"}
+_PASS_IT_THROUGH = {"print", "display", "round", "format", "float", "int", "str", "dict", "abs"}
 _SMALL = 10  # integers up to this are in most code and most outputs, by chance
 
 
@@ -19,6 +20,7 @@ class Typed:
     printable: set[float] = field(default_factory=set)
     stored: set[float] = field(default_factory=set)  # in a variable, so later code may print it
     thresholds: set[float] = field(default_factory=set)  # compared with, as in `mass > 5000`
+    settings: set[float] = field(default_factory=set)  # passed on, as in `Forest(100)`
 
 
 def typed_in(code: str) -> Typed:
@@ -29,6 +31,9 @@ def typed_in(code: str) -> Typed:
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]
     while pending:
         node, assigned = pending.pop()
+        if isinstance(node, ast.Call) and _name(node) not in _PASS_IT_THROUGH:
+            given = [*node.args, *(keyword.value for keyword in node.keywords)]
+            typed.settings.update(*(_values(each) for each in given if _is_number(each)))
         if isinstance(node, ast.Compare):
             for side in (node.left, *node.comparators):
                 typed.thresholds |= _values(getattr(side, "operand", side))
@@ -52,7 +57,7 @@ def _printable_parts(node: ast.AST) -> list[ast.AST]:
     parts = list(ast.iter_child_nodes(node))
     settings: list[ast.AST] = []
     if isinstance(node, ast.Call):
-        name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
+        name = _name(node)
         if name == "round":
             settings += node.args[-1:] if isinstance(node.func, ast.Attribute) else node.args[1:]
         elif name in _TAKE_A_SETTING:
@@ -64,6 +69,10 @@ def _printable_parts(node: ast.AST) -> list[ast.AST]:
         sides = [side for side in (node.left, node.right) if _is_number(side)]
         settings += sides if len(sides) == 1 and not isinstance(node.op, ast.Mod) else []
     return [part for part in parts if part not in settings or not _is_setting(part)]
+
+
+def _name(call: ast.Call) -> str | None:
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", None)
 
 
 def _is_setting(node: ast.AST) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nbcrew.audit.numbers.claims import without_code
+from nbcrew.audit.numbers.exempt import without_code
 from nbcrew.audit.numbers.figures import reach
 from nbcrew.audit.prose.reported import Reported, reported_tests
 from nbcrew.events import Finding, Severity

@@ -46,7 +46,7 @@ def check_support(notebook: Notebook) -> Iterator[Finding]:
     code = [cell for cell in notebook.cells if cell.kind == "code"]
     if not code:
         return  # a text alone never had outputs
-    evidence = Evidence()
+    evidence = Evidence(lenient=True)
     # The code counts too: the text may describe a setting, such as a test set of 20%.
     shown = [f"{cell.output_text}\n{_COMMENT.sub('', cell.source)}" for cell in code]
     evidence.add("\n".join(shown), "notebook")
