@@ -138,7 +138,7 @@ class Conversation:
 
     def request(self) -> Request:
         request = replace(self._base, messages=tuple(self.thread.messages))
-        schema = self._shape and self._shape.json_schema
+        schema = self._shape.json_schema if self._shape else None
         if schema and self._constrained:
             return replace(request, schema=schema, final=True)
         if self.model.small:  # it is led through its turns, so what leads it must know the goal

@@ -50,7 +50,8 @@ class Past:
         messages = [Message.from_json(each) for each in stored["messages"]]
         agent = Agent.from_json(stored["agent"])
         children = {name: EarlierChild(**each) for name, each in stored["children"].items()}
-        return Past(run, **stored | {"agent": agent, "messages": messages, "children": children})
+        rebuilt: dict[str, Any] = {"agent": agent, "messages": messages, "children": children}
+        return Past(run, **stored | rebuilt)
 
 
 class Thread:

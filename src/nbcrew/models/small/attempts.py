@@ -80,4 +80,4 @@ def _same(one: str, other: str) -> bool:
     decimals = min(len(each.partition(".")[2]) for each in (one, other))
     if "e" in one + other or not decimals:
         return gap <= min(0.01 * size, 0.5)
-    return gap <= 0.5 / 10**decimals
+    return gap <= 0.5 * 0.1**decimals
