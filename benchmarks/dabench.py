@@ -89,12 +89,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds questions.jsonl and tables/")
     parser.add_argument("--level", default="easy", choices=("easy", "medium", "hard"))
     parser.add_argument("--count", type=int, help="the first of a seeded shuffle; default all")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first of those")
     parser.add_argument("--model", default="local")
     parser.add_argument("--peer", type=Path, help="the Python of the peers' environment")
     parser.add_argument("--peer-count", type=int, help="how many of the questions the peer gets")
     given = parser.parse_args()
     folder = given.folder.resolve()
-    questions = sample(folder, given.level, given.count)
+    questions = sample(folder, given.level, given.count)[given.skip :]
     # One after the other, so that each has its prompt in the server's cache.
     systems = [("nbcrew", partial(ours, given.model), questions)]
     if given.peer:

@@ -16,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from nbcrew.audit.numbers import Evidence
+from nbcrew.audit.numbers.figures import figures
 from nbcrew.context import steady
 
 HERE = Path(__file__).parent
@@ -49,15 +50,23 @@ def invent(written, rng):
     return written.replace(digits, wrong, 1)
 
 
+def is_printed(written, printed):
+    """Whether some printed number rounds to it, of either sign, as it is or as a percentage."""
+    figure = next(figures(written))
+    figure = figure._replace(value=abs(figure.value))
+    return any(figure.covers(value) or figure.covers(100 * value) for value in printed)
+
+
 def marked(evidence, text):
     return [number for number in evidence.trace(text) if number.source is None]
 
 
 def measure(path, plants, rng, tally):
     text = path.read_text(encoding="utf-8")
-    evidence = Evidence()
+    evidence, printed = Evidence(), []
     for step, (code, output) in enumerate(run(STEP.findall(text)), 1):
         evidence.add(steady(output), f"step {step}", step, typed=code)
+        printed += [abs(figure.value) for figure in figures(steady(output))]
     memo = STEP.sub("", text)
     honest = RESULT.sub(r"\1", memo)
     for number in marked(evidence, honest):
@@ -76,7 +85,9 @@ def measure(path, plants, rng, tally):
             found = marked(evidence, before + wrong + after)
             caught = any(n.start < span.stop and span.start < n.end for n in found)
             size = len(re.sub(r"\D", "", DIGITS.search(wrong)[0]).lstrip("0"))
-            for group in ("invented", f"invented, {'3 or more' if size > 2 else '1 or 2'} digits"):
+            groups = ["invented", f"invented, {'3 or more' if size > 2 else '1 or 2'} digits"]
+            groups += [] if is_printed(wrong, printed) else ["invented, and printed nowhere"]
+            for group in groups:
                 tally[group, "all"] += 1
                 tally[group, True] += caught
 

@@ -282,3 +282,19 @@ def test_a_long_repetitive_text_is_read_in_one_pass(unit):
     """A pattern that started again at each character would take minutes."""
     text = unit * (100_000 // len(unit))
     assert untraced(f"4.25 {text}", text)[0] == "4.25"
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("The forecast is 3.7 too high.", []),
+        ("About 40 cents of each dollar go on food.", []),
+        ("That is the well-known 1857 law, and we predict 1991-2001.", []),
+        ("The 30-day survival is poor.", []),
+        ("It covers 1950 patients, and the total is 2010.", ["1950", "2010"]),
+    ],
+)
+def test_directions_cents_years_and_modifiers_are_read_as_people_mean_them(answer, marked):
+    evidence = Evidence()
+    evidence.add("bias -3.68\nslope 0.4018\n30", "step 1", 1, typed="print(bias, slope, 30)")
+    assert [number.written for number in evidence.trace(answer) if not number.source] == marked

@@ -38,11 +38,12 @@ _MEASURED = _words(r"[$€£]|mean|averag|median|\bper\b|[=±]|\bby\b|\bVIF|fact
 _DIRECTION = _words(
     r"[a-z]{2}er\b(?<!\bper)(?<!other)|\b(?:less|more|by|gap|differ|f[ae]ll|drop|decl|decr|reduc"
     r"|cut|los[set]|negativ|minus|below|down|worse|short|magnitude|size|absolut|shr[ia]nk|cost"
-    r"|penalt|deficit|sav[ei]|effect|advantage|apart|within|[tzd] ?[=(])|\|[a-z]\||±"
+    r"|penalt|deficit|sav[ei]|effect|advantage|apart|within|too |[tzd] ?[=(])|\|[a-z]\||±"
 )
 # "95.6 to 100%" and "97.9% ± 1.6" are percentages throughout.
 _PERCENT_AFTER = _words(
-    r"\**(?: ?(?:[-–±,]|to|and|vs\.?|versus) ?[-−+]?[\d.]+)?\** ?(?:%|per ?cent|points?\b|pp\b)"
+    r"\**(?: ?(?:[-–±,]|to|and|vs\.?|versus) ?[-−+]?[\d.]+)?\** ?"
+    r"(?:%|per ?cent|(?:points?|pp|cents|centimes|pence)\b)"
 )
 _PERCENT_BEFORE = _words(r"(?:%|cent|points|pp)\W*(?:±|\+/-|\b(?:SD|SE|CI)\b|\0)[^%;\n]{0,20}\Z")
 _PERCENT_COLUMN = _words(r"\(%\)|\| ?%|[a-z,] % ?\||percent")
@@ -50,6 +51,7 @@ _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _KILO = _words(r"\** ?(?:kg|km|kilo)")
 _GRAMS = _words(r" ?k?g\b")
 _BEFORE_YEAR = _words(r"(?:\b(?:in|since|until|before|after|during|the|from|by|at|an?|of) |\()\Z")
+_STATED = _words(r"(?:\b(?:is|was|are|were|to|has|had)|[:|])[ *]*\Z")
 _FOUND_YEAR = _words(r"peak|highest|lowest|largest|smallest|\bm(?:ax|in)|worst|best")
 _ADVICE = _words(
     r"(?:\bsay,? |e\.g\.,? |for (?:example|instance),? |such as |\bdefault (?:of )?|\btry "
@@ -64,6 +66,7 @@ _A_RULE = _words(
 )
 _HAS_A_YARDSTICK = _words(r"\bVIFs?\b|Cook|Δ[AB]IC|expected (?:count|freq)|\|[zt]\||z-score")
 _PARAMETER = re.compile(r"\b(?:[kKCB]|λ|lambda|alpha|depth) ?= ?\Z")
+_HYPHENATED = _words(r"-(?!fold|point)[a-z]+ [a-z]")
 _CODING = _words(r" ?= ?[a-z]")
 _SETTING = _words(
     r"\**[ -](?:[\w-]+ )?(?:trees|folds?|draws|resamples|replicat|permutations|shuffles|iterations"
@@ -147,7 +150,11 @@ class Claim:
         figure = self.figure
         if _YEAR.fullmatch(self.prose, figure.start, figure.end):
             is_amount = self._followed_by(_AFTER_COUNT) or self._followed_by(_GRAMS)
-            is_date = _BEFORE_YEAR.search(self._before) and not _FOUND_YEAR.search(self._clause)
+            is_measure = self._followed_by(_THINGS) or self._followed_by(_UNIT)
+            is_date = _BEFORE_YEAR.search(self._before) or not (
+                is_measure or _MEASURED.search(self._before) or _STATED.search(self._before)
+            )
+            is_date = is_date and not _FOUND_YEAR.search(self._clause)
             return bool(is_date and not is_amount)
         is_notation = (
             figure.whole and figure.value in (0, 1) and not (figure.signed or self.is_count)
@@ -172,6 +179,11 @@ class Claim:
     @property
     def names_a_setting(self) -> bool:
         return self._followed_by(_SETTING) or bool(_PARAMETER.search(self._before))
+
+    @property
+    def is_a_modifier(self) -> bool:
+        """As in "30-day survival"."""
+        return self.figure.whole and self._followed_by(_HYPHENATED)
 
     def _followed_by(self, words: re.Pattern[str]) -> bool:
         return bool(words.match(self.prose, self.figure.end, self.figure.end + 2 * _NEAR))

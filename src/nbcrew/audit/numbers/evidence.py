@@ -135,7 +135,7 @@ class Evidence:
         if claim.names_a_setting and (size in self._settings or size in self._stored):
             return True
         if not self._echoed.isdisjoint(sizes):
-            return False
+            return claim.is_a_modifier
         is_telling = claim.figure.percent or size > 10 or not size.is_integer()
         return bool(is_telling and sizes & self._settings) or claim.is_background
 
