@@ -57,6 +57,7 @@ def test_code_is_begun_for_it_and_words_follow_two_outputs_that_agree(server, le
     ("outputs", "believed", "doubtful"),
     [
         (["7", "3.25", "n is 9, mean 3.25"], "3.25", False),
+        (["Peru, 2017", "Chile, 2017", "Chile in 2017"], "Chile, 2017", False),
         (["0.7", "1", "2"], "0.7", True),
         (["It is normal.", "It is not normal.", "not normal"], "It is not normal.", False),
         (["nan", "!KeyError", "4", "nan", "!KeyError"], "4", False),
@@ -78,6 +79,38 @@ def test_after_an_error_it_starts_afresh_and_never_repeats_itself(server, lead):
     assert second.usage.output_tokens == 40
     assert all(each["messages"] == server.requests[0]["messages"] for each in server.requests)
     assert len({each["seed"] for each in server.requests}) == 3
+
+
+def test_a_column_that_differs_only_in_case_or_spacing_is_corrected_for_it(server, lead):
+    server.add("print(df['body mass'].mean(), 'mass')")
+    second = through(lead, "!KeyError: 'body mass'\nDid you mean 'Body_Mass '? Its columns: a.")
+    assert second.message.calls[0].raw.endswith("print(df['Body_Mass '].mean(), 'mass')")
+    assert len(server.requests) == 1
+
+
+def test_any_other_hint_is_written_into_its_next_reply(server, lead):
+    server.add("df['mass_a']", "df['mass_b']")
+    through(lead, "!KeyError: 'mass_a'\nDid you mean 'mass_b'?")
+    assert server.requests[1]["messages"][-1]["content"].endswith("# Did you mean 'mass_b'?\n")
+
+
+def test_words_in_its_json_are_spelt_as_they_were_printed(server, lead):
+    server.add("df.a[0]", "df.a[0]", '{"place": "new york", "why": "big"}')
+    answer = through(lead, "Top: New York", "New York", schema={"type": "object"}).message.text
+    assert answer == '{"place": "New York", "why": "big"}'
+
+
+def test_a_column_of_text_has_its_conversion_begun(server, lead):
+    server.add("df['n'].mean()", "_numeric(df['n'])\ndf['n'].mean()")
+    error = "!Line 2: df['n'].mean()\nTypeError: no\nA column holds text. Use pd.to_numeric."
+    assert "df_copy['n'] = pd.to_numeric(df_copy['n'])" in through(lead, error).message.calls[0].raw
+
+
+def test_it_may_give_a_number_where_the_schema_wants_text(server, lead):
+    server.add("df.a[0]", "df.a[0]", '{"mean": 0.52}')
+    schema = {"type": "object", "properties": {"mean": {"type": "string"}}}
+    assert through(lead, "0.52", "0.52", schema=schema).message.text == '{"mean": "0.52"}'
+    assert "number" in str(server.requests[-1]["response_format"])
 
 
 def test_after_many_errors_it_is_asked_to_say_so(server, lead):

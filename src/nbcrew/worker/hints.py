@@ -88,9 +88,9 @@ def _hint(error: BaseException, code: str, situation: Situation) -> str:
     if isinstance(error, EOFError) and "input(" in code:
         return "Nobody can type into the worker."
     if re.search(
-        r"convert.*(to float|to numeric)|with string dtype|with dtype '?str|dtype->object", text
+        r"convert.*(to float|to numeric)|with string dtype|dtype '?str\b|dtype->object", text
     ):
-        return "A column holds text. Select the numeric columns, or pass numeric_only=True."
+        return "A column holds text. Convert it with pd.to_numeric or pd.to_datetime, or drop it."
     if isinstance(error, OSError):
         return _system_hint(error, code, situation)
     skipped = [why for name, why in situation.skipped.items() if re.search(rf"\b{name}\b", text)]

@@ -52,6 +52,7 @@ _KILO = _words(r"\** ?(?:kg|km|kilo)")
 _GRAMS = _words(r" ?k?g\b")
 _BEFORE_YEAR = _words(r"(?:\b(?:in|since|until|before|after|during|the|from|by|at|an?|of) |\()\Z")
 _STATED = _words(r"(?:\b(?:is|was|are|were|to|has|had)|[:|])[ *]*\Z")
+_MEASURE_WORD = re.compile(rf"(?!-\d){_UNIT.pattern}", re.IGNORECASE)  # not a range of years
 _FOUND_YEAR = _words(r"peak|highest|lowest|largest|smallest|\bm(?:ax|in)|worst|best")
 _ADVICE = _words(
     r"(?:\bsay,? |e\.g\.,? |for (?:example|instance),? |such as |\bdefault (?:of )?|\btry "
@@ -150,7 +151,7 @@ class Claim:
         figure = self.figure
         if _YEAR.fullmatch(self.prose, figure.start, figure.end):
             is_amount = self._followed_by(_AFTER_COUNT) or self._followed_by(_GRAMS)
-            is_measure = self._followed_by(_THINGS) or self._followed_by(_UNIT)
+            is_measure = self._followed_by(_THINGS) or self._followed_by(_MEASURE_WORD)
             is_date = _BEFORE_YEAR.search(self._before) or not (
                 is_measure or _MEASURED.search(self._before) or _STATED.search(self._before)
             )

@@ -16,9 +16,10 @@ from nbcrew.events import Usage
 from nbcrew.models import text_tools
 from nbcrew.models.client import Client
 from nbcrew.models.small import attempts as judging
-from nbcrew.models.small import auditing
+from nbcrew.models.small import auditing, shaping
 from nbcrew.models.small.attempts import Attempt
-from nbcrew.models.small.mending import is_usable, mend
+from nbcrew.models.small.mending import is_usable, mend, with_name_corrected
+from nbcrew.models.small.shaping import Schema
 from nbcrew.models.text_tools import RUN_PYTHON, prompt
 from nbcrew.models.types import Listener, Message, Reply, Request
 
@@ -46,9 +47,13 @@ async def reply(client: Client, request: Request, listener: Listener) -> Reply:
         if request.schema and python:  # with no data to compute on, go straight to the answer
             request = replace(request, final=True)
         return await _speak(client, request, listener)
-    led = replace(request, messages=_without_failures(asked), tools=())
+    goal = [Message("user", text)] if (text := shaping.goal(request.schema or {})) else []
+    led = replace(request, messages=(*_without_failures(asked), *goal), tools=())
     if not (request.final or judging.settled(attempts)):
-        return await _write_code(client, led, attempts, listener, request)
+        code, usage = await _write_code(client, led, attempts, listener)
+        return Reply(text_tools.read_call(f"{FENCE}python\n{code or 'pass'}", request), "", usage)
+    if attempts and request.schema:
+        return await _fill(client, led, request.schema, attempts, listener)
     if attempts:
         return await _answer(client, led, attempts, audited, listener)
     return await _speak(client, led, listener)
@@ -69,64 +74,65 @@ async def _speak(client: Client, request: Request, listener: Listener) -> Reply:
 
 
 async def _write_code(
-    client: Client, led: Request, attempts: list[Attempt], listener: Listener, whole: Request
-) -> Reply:
+    client: Client, led: Request, attempts: list[Attempt], listener: Listener
+) -> tuple[str, Usage]:
     told = "\n".join(message.text for message in led.messages)
-    failures = {attempt.code for attempt in attempts if not attempt.has_result}
+    tried = {attempt.code for attempt in attempts if not attempt.has_result}
+    tried |= {call.raw for message in led.messages for call in message.calls}
     usage = Usage()
+    if attempts and attempts[-1].hint:
+        corrected = with_name_corrected(attempts[-1].code, attempts[-1].hint)
+        if corrected not in tried:
+            return corrected, usage
     for draft in range(DRAFTS):
-        opening = _opening(led.loaded, told, insist=draft == DRAFTS - 1)
-        begun = _followed_by(replace(led, schema=None), *_goal(led), Message("assistant", opening))
+        opening = _opening(led.loaded, told, attempts, insist=draft == DRAFTS - 1)
+        begun = _followed_by(replace(led, schema=None), Message("assistant", opening))
         options = _sampling(len(attempts) * DRAFTS + draft, CODE_TOKENS)
         got = await client.send(begun, listener, stop=[FENCE], **options)
         listener.drop_draft()
         usage += got.usage
         code = _continued(opening, got.message.text).partition("\n")[2]
         code = mend(code.rpartition("\n")[0] if got.cut_off else code, led.loaded, told)
-        if code not in failures and is_usable(code, led.loaded):
+        if code not in tried and is_usable(code, led.loaded):
             break
-    return Reply(text_tools.read_call(f"{FENCE}python\n{code or 'pass'}", whole), "", usage)
+    return code, usage
 
 
 async def _answer(
     client: Client, led: Request, attempts: list[Attempt], audited: str, listener: Listener
 ) -> Reply:
     chosen = judging.best(attempts)
-    wanted = "small_failed" if chosen.result.failed else "small_answer"
-    if led.schema and chosen.result.failed:  # held to the schema, it would make the values up
-        raise ModelError(
-            "None of the model's code ran, so it has no values for the schema. "
-            "Name the columns in the task, or use a stronger model."
-        )
-    if led.schema:
-        wanted = "small_json"
     checks = f"{prompt('small_audit')}\n{audited}\n\n" if audited else ""
-    ask = Message("user", checks + prompt(wanted))
-    asked = _followed_by(led, *_goal(led), chosen.call, chosen.result, ask)
-    options = _sampling(0, PROSE_TOKENS) if led.schema else _sampling(0, ANSWER_TOKENS)
-    got = await client.send(asked, listener, **options, stop=None if led.schema else [FENCE])
-    doubtful = sum(each.has_result for each in attempts) > 1 and not judging.confirmed(attempts)
-    if led.schema:
-        if doubtful:
-            listener.notice(UNCONFIRMED)
-        return got
-    parts = [got.message.text.strip(), f"*{UNCONFIRMED}*" * doubtful]
+    ask = Message(
+        "user", checks + prompt("small_failed" if chosen.result.failed else "small_answer")
+    )
+    asked = _followed_by(led, chosen.call, chosen.result, ask)
+    got = await client.send(asked, listener, stop=[FENCE], **_sampling(0, ANSWER_TOKENS))
+    parts = [got.message.text.strip(), f"*{UNCONFIRMED}*" if judging.disagree(attempts) else ""]
     parts += ["**The audit found:**", audited] if audited else []
     return replace(got, message=Message("assistant", "\n\n".join(filter(None, parts))))
 
 
+async def _fill(
+    client: Client, led: Request, schema: Schema, attempts: list[Attempt], listener: Listener
+) -> Reply:
+    chosen = judging.best(attempts)
+    if chosen.result.failed:  # held to the schema, it would make the values up
+        raise ModelError(
+            "None of the model's code ran, so it has no values for the schema. "
+            "Name the columns in the task, or use a stronger model."
+        )
+    led = replace(led, schema=shaping.loosened(schema))
+    asked = _followed_by(led, chosen.call, chosen.result, Message("user", prompt("small_json")))
+    got = await client.send(asked, listener, stop=None, **_sampling(0, PROSE_TOKENS))
+    if judging.disagree(attempts):
+        listener.notice(UNCONFIRMED)
+    text = shaping.fitted(got.message.text, schema, chosen.result.text)
+    return replace(got, message=Message("assistant", text))
+
+
 def _followed_by(request: Request, *messages: Message) -> Request:
     return text_tools.as_text(replace(request, messages=(*request.messages, *messages)))
-
-
-def _goal(request: Request) -> list[Message]:
-    """A schema as what to compute. Shown the schema itself, the model writes JSON, not code."""
-    fields = (request.schema or {}).get("properties", {})
-    wanted = [
-        f"{name} ({field['description']})" if "description" in field else name
-        for name, field in fields.items()
-    ]
-    return [Message("user", f"Compute and print: {', '.join(wanted)}")] if wanted else []
 
 
 def _sampling(sample: int, tokens: int) -> dict[str, Any]:
@@ -134,14 +140,19 @@ def _sampling(sample: int, tokens: int) -> dict[str, Any]:
     return {"temperature": 0.6 if sample else 0.0, "seed": sample, "max_tokens": tokens}
 
 
-def _opening(loaded: tuple[str, ...], told: str, insist: bool) -> str:
+def _opening(loaded: tuple[str, ...], told: str, attempts: list[Attempt], insist: bool) -> str:
     """With `insist`, the first line of code is begun too, so that it must use the data."""
     if not loaded:
         return f"{FENCE}python\n"
     imports = _IMPORTS[found[1]] if (found := _TABLE_LIBRARY.search(told)) else ""
     names = ", ".join(f"`{name}`" for name in loaded)
-    comment = f"# {names} {'is' if len(loaded) == 1 else 'are'} already loaded."
-    return f"{FENCE}python\n{imports}{comment}\n" + (f"result = {loaded[0]}" if insist else "")
+    lines = [f"# {names} {'is' if len(loaded) == 1 else 'are'} already loaded."]
+    first_line = f"result = {loaded[0]}" if insist else ""
+    if hinted := next((attempt for attempt in reversed(attempts) if attempt.hint), None):
+        lines.append(f"# {hinted.hint}")
+        if hinted.text_column and len(loaded) == 1:  # a comment alone doesn't move it
+            first_line = f"{loaded[0]}[{hinted.text_column}] = pd.to"
+    return f"{FENCE}python\n{imports}" + "\n".join([*lines, first_line])
 
 
 def _continued(opening: str, text: str) -> str:

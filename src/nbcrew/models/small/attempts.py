@@ -13,6 +13,8 @@ MOST_RESULTS = 3
 REPORT = 400  # characters: a longer output is a report, which no other would agree with
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_AFTER_THE_ERROR = re.compile(r"^\w+Error\b.*\n([A-Z].*[.?])\Z", re.M)
+_COLUMN = re.compile(r"""\[('[^'\n]+'|"[^"\n]+")\]""")
 _NO_RESULT = re.compile(r"\bnan\b|printed nothing|^Empty DataFrame|^Series\(\[\]", re.I | re.M)
 
 
@@ -31,15 +33,29 @@ class Attempt:
         text = self.result.text
         return not self.result.failed and (len(text) > REPORT or not _NO_RESULT.search(text))
 
+    @property
+    def hint(self) -> str:
+        """What the worker advised, after the error's own line."""
+        advice = _AFTER_THE_ERROR.search(self.result.text) if self.result.failed else None
+        return advice[1] if advice else ""
+
+    @property
+    def text_column(self) -> str:
+        """The column, in quotes, that it failed on by taking text for numbers or dates."""
+        columns = _COLUMN.findall(self.result.text) if "pd.to_numeric" in self.hint else []
+        return columns[-1] if columns else ""
+
     def agrees_with(self, other: Attempt) -> bool:
-        """Each number that one gives is among the other's; or, with no numbers, the words are."""
-        mine, theirs = (_NUMBER.findall(each.result.text) for each in (self, other))
-        fewer, more = sorted((mine, theirs), key=len)
+        """What one found is among what the other did: its numbers, and words from the data."""
+        pair = (self, other)
+        found = [_words(each.result.text) - _words(each.code) for each in pair]
+        if not (found[0] <= found[1] or found[1] <= found[0]):
+            return False
+        fewer, more = sorted((_NUMBER.findall(each.result.text) for each in pair), key=len)
         if fewer:
             return all(any(_same(one, another) for another in more) for one in fewer)
-        words = [set(re.findall(r"\w+", each.result.text.lower())) for each in (self, other)]
-        shorter, longer = sorted(words, key=len)
-        return shorter <= longer and "not" not in longer - shorter
+        shorter, longer = sorted((_words(each.result.text) for each in pair), key=len)
+        return shorter <= longer and not (longer - shorter) & {"not", "non", "no"}
 
 
 def split(messages: tuple[Message, ...]) -> tuple[tuple[Message, ...], list[Attempt]]:
@@ -67,11 +83,19 @@ def confirmed(attempts: list[Attempt]) -> Attempt | None:
     return next((first for first, second in pairs if first.agrees_with(second)), None)
 
 
+def disagree(attempts: list[Attempt]) -> bool:
+    return sum(each.has_result for each in attempts) > 1 and not confirmed(attempts)
+
+
 def best(attempts: list[Attempt]) -> Attempt:
     """The first has the likeliest code, so it wins a tie."""
     return confirmed(attempts) or min(
         attempts, key=lambda each: (not each.has_result, each.result.failed)
     )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\b[^\W\d_]+\b", text.lower()))
 
 
 def _same(one: str, other: str) -> bool:

@@ -16,6 +16,7 @@ _FORGOTTEN = {
     },
 }
 _READS_A_FILE = re.compile(r"(?:read|scan)_\w+|load_dataset")
+_QUOTED = re.compile(r"""(['"])([^'"\n]+)\1(?= *[\],):])""")
 _MOST_SHOWN = 4
 
 
@@ -34,6 +35,18 @@ def is_usable(code: str, loaded: tuple[str, ...]) -> bool:
         return bool(statements)
     calls_its_own = any(isinstance(node, ast.Call) for node in _nodes(*statements))
     return bool(_names(*(_statements(code) if calls_its_own else statements)) & set(loaded))
+
+
+def with_name_corrected(code: str, hint: str) -> str:
+    """With the column that `hint` suggests, if the code's differs only in case or punctuation."""
+    if not (meant := re.match(r"Did you mean '([^'\"\\{}]+)'\?", hint)):
+        return code
+    wanted = _letters(meant[1])
+    return _QUOTED.sub(lambda q: q[1] + meant[1] + q[1] if _letters(q[2]) == wanted else q[0], code)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_.:()-]", "", name.casefold())
 
 
 def _whole_statements(code: str) -> str:
