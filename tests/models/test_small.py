@@ -150,7 +150,7 @@ def test_when_it_starts_to_copy_a_long_message_its_answer_is_begun_for_it(server
     assert reply.message.text == "In short, it is fine."
 
 
-def test_the_audit_is_run_for_it_and_quoted_under_its_answer(server, lead, tools):
+def test_the_audit_is_run_for_it_and_quoted_above_its_answer(server, lead, tools):
     menu = (*tools, ToolSpec("audit", "Check.", {}))
     first = lead(tools=menu)
     assert [(call.name, call.arguments) for call in first.message.calls] == [
@@ -160,5 +160,7 @@ def test_the_audit_is_run_for_it_and_quoted_under_its_answer(server, lead, tools
     server.add("df.describe()", "It falls.")
     history += ran(lead(*history, tools=menu), "a long report " * 40)
     answer = lead(*history, tools=menu).message.text
-    assert answer == "It falls.\n\n**The audit found:**\n\n- The slope reverses."
-    assert ["slope reverses" in shown(each) for each in server.requests] == [False, True]
+    assert answer == (
+        "**The audit found:**\n\n- The slope reverses.\n\n**The model adds:**\n\nIt falls."
+    )
+    assert all("slope reverses" in shown(each) for each in server.requests)

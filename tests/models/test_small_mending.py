@@ -19,6 +19,7 @@ from nbcrew.models.small.mending import is_usable, mend
         ("alias = df\nalias.dropna(inplace=True)\nprint(len(alias))", "3"),
         ("def n(df):\n    df['b'] = 1\n    return df.shape[1]\nprint(n(df))", "2"),
         ("kept = df.a.dropna()\nlow = kept.min()\nhigh = kept.max()", "low: 1.0\nhigh: 3.0"),
+        ("names = [c for c in df]", "names: ['a']"),
         ("m = df.a.mean()\nm = round(m)", "m: 2"),
         ("if len(df) > 9:\n    size = 'big'\nelse:\n    size = 'small'", "size: small"),
         ("print(skew(df.a.dropna()))", "0.0"),

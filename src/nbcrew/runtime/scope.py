@@ -39,7 +39,7 @@ class RunScope:
 
     @property
     def notebook(self) -> Notebook:
-        if self._tree.notebook.source:
+        if self._tree.notebook.cells:
             self.notice(f"Cells are from {self._tree.notebook.source}.")
         return self._tree.notebook
 

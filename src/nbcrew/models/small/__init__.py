@@ -48,7 +48,8 @@ async def reply(client: Client, request: Request, listener: Listener) -> Reply:
             request = replace(request, final=True)
         return await _speak(client, request, listener)
     goal = [Message("user", text)] if (text := shaping.goal(request.schema or {})) else []
-    led = replace(request, messages=(*_without_failures(asked), *goal), tools=())
+    checks = [Message("user", f"{prompt('small_audit')}\n{audited}")] if audited else []
+    led = replace(request, messages=(*_without_failures(asked), *checks, *goal), tools=())
     if not (request.final or judging.settled(attempts)):
         code, usage = await _write_code(client, led, attempts, listener)
         return Reply(text_tools.read_call(f"{FENCE}python\n{code or 'pass'}", request), "", usage)
@@ -102,14 +103,12 @@ async def _answer(
     client: Client, led: Request, attempts: list[Attempt], audited: str, listener: Listener
 ) -> Reply:
     chosen = judging.best(attempts)
-    checks = f"{prompt('small_audit')}\n{audited}\n\n" if audited else ""
-    ask = Message(
-        "user", checks + prompt("small_failed" if chosen.result.failed else "small_answer")
-    )
+    ask = Message("user", prompt("small_failed" if chosen.result.failed else "small_answer"))
     asked = _followed_by(led, chosen.call, chosen.result, ask)
     got = await client.send(asked, listener, stop=[FENCE], **_sampling(0, ANSWER_TOKENS))
     parts = [got.message.text.strip(), f"*{UNCONFIRMED}*" if judging.disagree(attempts) else ""]
-    parts += ["**The audit found:**", audited] if audited else []
+    if audited:  # it comes first, being the more reliable
+        parts[:0] = ["**The audit found:**", audited, "**The model adds:**"]
     return replace(got, message=Message("assistant", "\n\n".join(filter(None, parts))))
 
 

@@ -13,7 +13,7 @@ MOST_RESULTS = 3
 REPORT = 400  # characters: a longer output is a report, which no other would agree with
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
-_AFTER_THE_ERROR = re.compile(r"^\w+Error\b.*\n([A-Z].*[.?])\Z", re.M)
+_AFTER_THE_ERROR = re.compile(r"^(?:Key|Type|Value|Column\w+)Error\b.*\n([A-Z].*[.?])\Z", re.M)
 _COLUMN = re.compile(r"""\[('[^'\n]+'|"[^"\n]+")\]""")
 _NO_RESULT = re.compile(r"\bnan\b|printed nothing|^Empty DataFrame|^Series\(\[\]", re.I | re.M)
 
@@ -35,7 +35,7 @@ class Attempt:
 
     @property
     def hint(self) -> str:
-        """What the worker advised, after the error's own line."""
+        """What the worker advised about the columns, after the error's own line."""
         advice = _AFTER_THE_ERROR.search(self.result.text) if self.result.failed else None
         return advice[1] if advice else ""
 

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from typing import get_args
+
+from nbcrew.events import Severity
 from nbcrew.models.types import Message, Request, ToolCall
 
 AUDIT = "audit"
 MOST_TARGETS = MOST_FINDINGS = 3
+_LISTED = re.compile(rf"^- ({'|'.join(get_args(Severity))}), [^:\n]+: (.+)", re.M)
 
 
 def opening_calls(request: Request) -> Message | None:
@@ -26,7 +31,7 @@ def set_apart(messages: tuple[Message, ...]) -> tuple[tuple[Message, ...], str]:
     rest = tuple(m for m in messages if m.call_id not in ids and not ids & {c.id for c in m.calls})
     if sum(message.role == "user" for message in rest) > 1:
         return rest, ""
-    # Each finding is listed as "- severity, kind: message".
-    lines = [line for each in results for line in each.text.splitlines() if line[:2] == "- "]
-    found = dict.fromkeys(line.partition(": ")[2] for line in lines if ": " in line)
-    return rest, "\n".join(f"- {message}" for message in list(found)[:MOST_FINDINGS])
+    listed = [each for result in results for each in _LISTED.findall(result.text)]
+    listed.sort(key=lambda each: get_args(Severity).index(each[0]))
+    found = list(dict.fromkeys(message for _, message in listed))
+    return rest, "\n".join(f"- {message}" for message in found[:MOST_FINDINGS])

@@ -121,13 +121,19 @@ def _showing_results(code: str) -> str:
         return code
     unused: dict[str, None] = {}
     for statement in statements:
-        names = [node for node in _nodes(statement) if isinstance(node, ast.Name)]
-        for name in sorted(names, key=lambda name: isinstance(name.ctx, ast.Store)):
-            unused.pop(name.id, None)
-            if isinstance(name.ctx, ast.Store) and isinstance(statement, ast.Assign | ast.If):
-                unused[name.id] = None
+        for name in _names(statement):
+            unused.pop(name, None)
+        if isinstance(statement, ast.Assign | ast.If):
+            unused |= dict.fromkeys(_assigned(statement))
     shown = [name for name in unused if name != "_"][-_MOST_SHOWN:]
     return "\n".join([code, *(f'print("{name}:", {name})' for name in shown)])
+
+
+def _assigned(statement: ast.stmt) -> Iterator[str]:
+    for assignment in _nodes(statement):
+        for node in _nodes(*assignment.targets) if isinstance(assignment, ast.Assign) else ():
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                yield node.id
 
 
 def _with_imports(code: str, loaded: tuple[str, ...]) -> str:
