@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,12 @@ from nbcrew.display.safe_markdown import fenced, literal, rewritten
 from nbcrew.errors import InputError
 from nbcrew.events import Output
 from nbcrew.files import write_atomically
-from nbcrew.trace import RunState
+from nbcrew.trace import RunState, Step
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# How worker/hints.py words an exception, and one that confinement may have caused.
+_RAISED = re.compile(r"^Line \d+: ", re.MULTILINE)
+_CONFINED = re.compile(r"The worker |PermissionError|Read-only file")
 
 
 def to_notebook(run: RunState, path: Path) -> None:
@@ -23,7 +27,7 @@ def to_notebook(run: RunState, path: Path) -> None:
     notebook = nbformat.v4.new_notebook(cells=list(_cells(run, 1)))
     notebook.metadata.update(kernelspec=_KERNEL, language_info={"name": "python"})
     try:
-        write_atomically(path, nbformat.writes(notebook).encode(errors="replace"))
+        write_atomically(path.expanduser(), nbformat.writes(notebook).encode(errors="replace"))
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}. Choose another path.") from None
 
@@ -44,11 +48,8 @@ def _cells(run: RunState, depth: int) -> Iterator[Any]:
     for step in run.steps:
         if step.said.strip():
             yield note(rewritten(step.said))
-        code, language = wording.code_of(step)
-        # Only what ran is a code cell: a refused call mustn't run with the rest of this notebook.
-        refused = step.output is None or (step.output.failed and step.tool != "run_python")
-        if code and language == "python" and step.tool != "propose_cell" and not refused:
-            assert step.output is not None
+        code = wording.code_of(step)[0]
+        if code and step.output and _was_let_run(step, step.output):
             tags = {"tags": ["raises-exception"]} if step.output.failed else {}
             yield new_code_cell(code, outputs=list(_outputs(step.output)), metadata=tags)
         else:
@@ -60,6 +61,14 @@ def _cells(run: RunState, depth: int) -> Iterator[Any]:
     if run.text:
         label = f"**{literal(f'Answer from {run.title}')}**"
         yield note(label, rewritten(run.text), *map(literal, wording.cautions(run)))
+
+
+def _was_let_run(step: Step, output: Output) -> bool:
+    """What the user or confinement stopped must not run, unconfined, with the rest of the cells."""
+    if not output.failed:
+        return step.tool in ("run_python", "run_in_kernel")
+    raised = _RAISED.search(output.text) and not _CONFINED.search(output.text)
+    return step.tool == "run_python" and bool(raised)
 
 
 def _outputs(output: Output) -> Iterator[Any]:
