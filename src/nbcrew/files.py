@@ -1,6 +1,7 @@
 """Text in and out: read as people save it, shown safely, and written so that none is lost."""
 
 import os
+import sys
 from functools import cache
 from pathlib import Path
 from unicodedata import category
@@ -54,6 +55,12 @@ def printable(text: str) -> str:
         return text
     unseen = {char for char in set(text) - _HARMLESS if category(char) in _UNSEEN}
     return text.translate({ord(char): ascii(char)[1:-1] for char in unseen})
+
+
+def print_text(text: str) -> None:
+    """On stdout. A pipe on Windows has no χ or emoji, and an answer must not be lost to that."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:

@@ -50,3 +50,11 @@ def test_nothing_invalid_is_saved_and_hidden_notes_survive():
     form.fields["title"].value = "New"
     form.save.click()
     assert "title: New" in path.read_text() and "note" in path.read_text()
+
+
+def test_saving_keeps_the_delegates_that_it_was_not_asked_to_change():
+    path = define("agents/a.md", "description: A.\ndelegates: [a, analyst]", "Do.")
+    form = form_for("a")
+    form.fields["title"].value = "New"
+    form.save.click()
+    assert "title: New" in path.read_text() and "delegates: [a, analyst]" in path.read_text()

@@ -3,10 +3,12 @@ import json
 import nbformat
 import pytest
 
+import nbcrew
 from nbcrew import events as e
 from nbcrew.context import CARD_MIME
 from nbcrew.display import card_bundle, html_page, to_notebook
 from nbcrew.errors import InputError
+from nbcrew.testing import call
 from nbcrew.trace import RunState
 
 FORMS = ("text/html", "text/markdown", "text/plain")
@@ -171,7 +173,9 @@ def test_a_notebook_has_code_cells_only_for_what_ran(story, project):
     story.step(run, e.Output("2", (e.Image("image/png", "UE5H"),)), code="1 + 1")
     story.step(run, e.Output("Denied.", failed=True), "run_in_kernel", code="del df")
     story.step(run, "Shown.", "propose_cell", source="df = df.dropna()")
-    story.step(story.start(parent=run), e.Output("ZeroDivisionError", failed=True), code="1 / 0")
+    story.step(run, e.Output("Denied by the user.", failed=True), code="remove_all()")
+    error = e.Output("Line 1: 1 / 0\nZeroDivisionError", failed=True)
+    story.step(story.start(parent=run), error, code="1 / 0")
     story.end(run, "Two.")
     to_notebook(story.root, project / "run.ipynb")
 
@@ -204,3 +208,29 @@ def test_what_was_printed_before_a_table_is_not_folded_away(story):
     table = e.Table(("species", "mass"), (("Gentoo", "5076"),), (1, 1))
     story.step(story.start(), e.Output("-0.235\n        mass\nGentoo  5076", table=table))
     assert '<pre>-0.235</pre><div class="nbc-table">' in forms(story.root)[0]
+
+
+def test_code_that_confinement_stopped_is_no_cell_of_the_notebook(server, project, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(project))
+    codes = ("x = 1; 1 / 0", "open('data.csv', 'w')", "x")
+    server.add(*(call("run_python", code=code) for code in codes), "Done.")
+    nbcrew.ask("analyst", "Go").to_notebook("~/run.ipynb")
+    cells = nbformat.read(project / "run.ipynb", 4).cells
+    assert [cell.source for cell in cells if cell.cell_type == "code"] == [codes[0], codes[2]]
+
+
+def test_steps_left_out_of_a_child_are_found_under_the_stored_run(story):
+    child = story.start(parent=story.start())
+    for _ in range(101):
+        story.step(child)
+    assert all("%agents trace run0 shows" in form for form in forms(story.root))
+
+
+def test_no_context_or_warning_is_crowded_out_unsaid(story):
+    run = story.start(given=tuple(e.Given(f"v{number}", "1") for number in range(14)))
+    for number in range(30):
+        story.emit(e.Notice(run, f"Note {number}"))
+    story.emit(e.Notice(run, "Its copy changed.", "warning"))
+    html = forms(story.root)[0]
+    assert "And 2 more: v12, v13" in html and "Its copy changed." in html

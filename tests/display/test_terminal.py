@@ -1,3 +1,6 @@
+import io
+import sys
+
 from nbcrew import events as e
 from nbcrew.display import open_view
 from nbcrew.host import ScriptHost
@@ -54,3 +57,23 @@ def test_a_large_map_prints_progress_and_failures_only(story, capsys):
     assert "1 of 200 done" in printed
     assert "Item 150" in printed
     assert "run_python" not in printed
+
+
+def test_an_answer_survives_a_pipe_that_lacks_its_letters(story, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    story.end(story.start(), "χ² is large.")
+    watch(story).close()
+    assert sys.stdout.buffer.getvalue().decode("cp1252").strip() == r"\u03c7² is large."
+
+
+def test_a_terminal_keeps_what_looks_like_html(story, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    story.end(story.start(), "Two are <NA>, at $5 and $10.")
+    watch(story).close()
+    assert "Two are <NA>, at $5 and $10." in capsys.readouterr().out
+
+
+def test_a_stored_run_says_why_it_failed(story, capsys):
+    story.end(story.start(), status="failed", reason="The key was refused.")
+    watch(story).close()
+    assert "The key was refused." in capsys.readouterr().err

@@ -12,6 +12,7 @@ from nbcrew.definitions import TOOL_GROUPS, Agent, Catalog, ResolvedTools, custo
 from nbcrew.definitions.places import shorten
 from nbcrew.definitions.toolnames import compact
 from nbcrew.display.listing import Block, Row, Table, Verbatim
+from nbcrew.display.wording import one_line
 from nbcrew.errors import InputError
 
 NO_MODEL = "not set"
@@ -87,7 +88,7 @@ def list_command(command: Command) -> None:
         Row(
             [
                 each.agent.name,
-                _clipped(each.agent.description),
+                one_line(each.agent.description, 160),
                 _source(catalog, each.agent),
                 each.model or NO_MODEL,
                 each.tool_list if each.agent.enabled else "disabled",
@@ -206,7 +207,7 @@ def graph_command(command: Command) -> None:
         html = f'<img alt="Who may delegate to whom" src="{source}">'
         display({"image/svg+xml": svg, "text/html": html, "text/plain": "\n".join(edges)}, raw=True)
     else:
-        print(svg)
+        print(svg.encode("ascii", "xmlcharrefreplace").decode())  # whatever the pipe's encoding
 
 
 def _delegates(catalog: Catalog, found: Resolved) -> tuple[str, ...]:
@@ -217,7 +218,3 @@ def _source(catalog: Catalog, agent: Agent) -> str:
     in_project = agent.source and agent.scope == "project"
     base = shorten(agent.source, catalog.project) if agent.source and in_project else agent.scope
     return " + ".join([base, *sorted({Path(each).name for each in agent.overridden.values()})])
-
-
-def _clipped(description: str) -> str:
-    return description if len(description) <= 160 else f"{description[:159]}…"

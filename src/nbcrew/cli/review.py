@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nbcrew.files import printable
+from nbcrew.files import print_text, printable
 from nbcrew.flags import REVIEW_FLAGS, RUN_FLAGS, Parser, given
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def review(words: list[str]) -> int:
     else:
         for report in reports:
             for line in _lines(report, options.dry_run):
-                _say(line)
+                print_text(line)
     for trouble in _troubles(reports):
         print(printable(trouble), file=sys.stderr)
     if parsed.html:
@@ -112,9 +112,3 @@ def _troubles(reports: list[Report]) -> Iterator[str]:
             files.setdefault(text, []).append(report.file)
     for text, (first, *others) in files.items():
         yield f"{first}{f' and {len(others)} more' if others else ''}: {text}"
-
-
-def _say(line: str) -> None:
-    """Windows' pipes have no χ or ², and a finding must not be lost to that."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -44,7 +44,9 @@ class AgentForm:
             key: widgets.Text(getattr(agent, key) or "", description=key.title(), **wide)
             for key in _TEXTS
         }
-        others = [name for name in catalog.agents if name != agent.name]
+        # Its own list may name itself, or an agent that only some notebook registers.
+        delegates = list(dict.fromkeys(agent.delegates))
+        others = [name for name in catalog.agents if name not in (agent.name, *delegates)]
         self.fields |= {
             "model": widgets.TagsInput(value=list(agent.model), allow_duplicates=False),
             "thinking": widgets.Dropdown(
@@ -53,9 +55,7 @@ class AgentForm:
                 description="Thinking",
             ),
             "delegates": widgets.TagsInput(
-                value=[name for name in agent.delegates if name in others],
-                allowed_tags=others,
-                allow_duplicates=False,
+                value=delegates, allowed_tags=delegates + others, allow_duplicates=False
             ),
             "instructions": widgets.Textarea(
                 agent.instructions, description="Instructions", rows=12, **wide

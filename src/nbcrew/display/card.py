@@ -14,6 +14,8 @@ from nbcrew.trace import RunState, Step
 MAX_RUNS = 60
 MAX_STEPS = 100
 MAX_FINDINGS = 100
+MAX_NOTICES = 20  # of one run
+MAX_GIVEN = 12
 MAX_FIELD = 8_000  # characters of one piece of code, output or context
 MAX_ANSWER = 60_000
 CARD_CHARACTERS = 120_000  # shared by all the fields of a card
@@ -38,6 +40,7 @@ class Card:
     run: RunState
     children: list[Card] = field(default_factory=list)
     findings: list[Entry] = field(default_factory=list)  # of the whole tree, on the root only
+    stored_as: str = ""  # the id of the run at the top
     alike: bool = False  # it has its parent's task
     frozen: bool = False  # it may be read long after it was drawn, with the run cut off
 
@@ -84,13 +87,13 @@ class Card:
             "run": len(self.whole.children) - len(self.children),
         }
         what = " and ".join(wording.count(n, noun) for noun, n in missing.items() if n)
-        return what and f"{what} left out of this card. %agents trace {self.run.id} shows them."
+        return what and f"{what} left out of this card. %agents trace {self.stored_as} shows them."
 
 
 def card_of(run: RunState, detail: Detail, characters: int = CARD_CHARACTERS) -> Card:
     runs = _choose_runs(run, detail)
     steps = _choose_steps(runs, detail)
-    fields = 2 * len(steps) + sum(1 + len(kept.given[:12]) for kept in runs)
+    fields = 2 * len(steps) + sum(1 + len(kept.given[:MAX_GIVEN]) for kept in runs)
     cutter = Cutter(min(max(characters // fields, 160), MAX_FIELD), detail)
     if characters < CARD_CHARACTERS:
         cutter.figure_room = 0
@@ -105,7 +108,7 @@ def card_of(run: RunState, detail: Detail, characters: int = CARD_CHARACTERS) ->
         part.children = [child.run for child in children]
         for dropped in (r for c in whole.children if c.id not in run_ids for r in c.walk()):
             _absorb(part, dropped)
-        return Card(whole, part, children, alike=alike)
+        return Card(whole, part, children, stored_as=run.id, alike=alike)
 
     card = build(run, False)
     card.findings = ledger(run, detail)
@@ -142,7 +145,12 @@ class Cutter:
         text = run.text
         if len(text) > answer_limit:  # only the head, so that the numbers keep their places
             text = f"{text[:answer_limit]}\n\n[… {len(text) - answer_limit:,} {CUT}"
-        given = [Given(wording.one_line(g.label), self._extra(g.text)) for g in run.given[:12]]
+        given = [
+            Given(wording.one_line(g.label), self._extra(g.text)) for g in run.given[:MAX_GIVEN]
+        ]
+        notices = run.notices
+        if len(notices) > MAX_NOTICES:
+            notices = sorted(notices, key=lambda notice: notice.level != "warning")[:MAX_NOTICES]
         return replace(
             run,
             task=clip(run.task, self.limit),
@@ -151,7 +159,7 @@ class Cutter:
             thinking=self._extra(run.thinking),
             numbers=tuple(n for n in run.numbers[:500] if n.end <= answer_limit),
             given=tuple(given),
-            notices=[replace(n, text=clip(n.text, 1_000)) for n in run.notices[:20]],
+            notices=[replace(n, text=clip(n.text, 1_000)) for n in notices],
             findings=[_cut_finding(finding) for finding in run.findings[:MAX_FINDINGS]],
             questions=[],
             waits=run.waits[:30],

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import shutil
-import sys
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import zip_longest
 
-from nbcrew.files import printable
+from nbcrew.files import print_text, printable
 
 _CELL = "text-align:left;vertical-align:top;overflow-wrap:break-word;padding:4px 10px"
 _WARNING = "border-left:3px solid #e69f00;padding-left:8px;margin:4px 0;overflow-wrap:anywhere"
@@ -40,8 +39,7 @@ Block = str | Table | Verbatim
 def show(blocks: Sequence[Block], rich: bool) -> None:
     text = "\n\n".join(map(_text, blocks))
     if not rich:
-        encoding = sys.stdout.encoding or "utf-8"  # a pipe on Windows can't take an emoji
-        print(text.encode(encoding, "replace").decode(encoding))
+        print_text(text)
         return
     from IPython.display import display
 

@@ -20,7 +20,8 @@ from nbcrew.display.outline import (
     remark_blocks,
 )
 from nbcrew.display.protocols import Detail
-from nbcrew.files import printable
+from nbcrew.display.safe_markdown import rewritten
+from nbcrew.files import print_text, printable
 from nbcrew.trace import RunState, Step, Trace
 
 _FIELD = 1_500
@@ -51,7 +52,7 @@ class TerminalView:
                 _tell(as_text(self._history(root)))
             _print_answer(root)
             if findings := ledger(root, "answer", None):
-                print(f"\n{as_text(finding_blocks(Card(root, root, [], findings)))}", flush=True)
+                print_text(f"\n{as_text(finding_blocks(Card(root, root, [], findings)))}")
             _tell(as_text(remark_blocks(root)))
             _tell(printable(headline(root)))
 
@@ -90,6 +91,8 @@ class TerminalView:
                 yield "output", clip(step.output.text, _FIELD) if step.output else ""
             for notice in run.notices:
                 yield "item", self._owner(run) + notice.text
+            if run.reason and run.status != "done":
+                yield "line", self._owner(run) + run.reason
 
     def _call(self, run: RunState, step: Step) -> Iterator[Block]:
         return call_blocks(Cutter(_FIELD, "steps").step(step), self._owner(run))
@@ -116,12 +119,13 @@ def _print_answer(root: RunState) -> None:
     """A group with no words of its own answers with its children's."""
     memos = [] if root.model else root.children[:MAX_RUNS]
     text = root.text or "\n\n".join(f"## {run.title}\n\n{run.text}" for run in memos if run.text)
-    if not (text := printable(text).strip()):
+    if not (text := text.strip()):
         return
     if sys.stdout.isatty():
         from rich.console import Console
         from rich.markdown import Markdown
 
-        Console().print(Markdown(text, hyperlinks=False))
+        # Rewritten, since rich drops whatever looks like HTML, such as pandas' <NA>.
+        Console().print(Markdown(rewritten(text), hyperlinks=False))
     else:
-        print(text, flush=True)
+        print_text(text)
