@@ -6,7 +6,9 @@ from typing import Any, NoReturn
 from nbcrew.errors import InputError, did_you_mean
 
 # Flag: the name of its value (None for a switch), the value's type, and its help.
-RUN_FLAGS: dict[str, tuple[str | None, type, str]] = {
+Flags = dict[str, tuple[str | None, type, str]]
+
+RUN_FLAGS: Flags = {
     "--model": ("M", str, "replace the agent's model"),
     "--thinking": ("LEVEL", str, "off, minimal, low, medium, high, xhigh or max"),
     "--tools": ("a,b", str, "replace the agent's tools"),
@@ -20,7 +22,7 @@ RUN_FLAGS: dict[str, tuple[str | None, type, str]] = {
     "--fresh": (None, bool, "ask the model even if its reply is recorded"),
     "--dry-run": (None, bool, "show what would be sent, and send nothing"),
 }
-REVIEW_FLAGS: dict[str, tuple[str | None, type, str]] = {
+REVIEW_FLAGS: Flags = {
     "--execute": (None, bool, "run the file's code, confined"),
     "--no-model": (None, bool, "only the audit"),
 }
@@ -32,7 +34,7 @@ class Parser(ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, allow_abbrev=False)
 
-    def add_flags(self, flags: dict[str, tuple[str | None, type, str]]) -> None:
+    def add_flags(self, flags: Flags) -> None:
         for flag, (value, kind, text) in flags.items():
             if value is None:
                 self.add_argument(flag, action="store_true", help=text)
@@ -57,7 +59,7 @@ class Parser(ArgumentParser):
         )
 
 
-def given(parsed: Namespace, flags: dict[str, Any]) -> dict[str, Any]:
+def given(parsed: Namespace, flags: Flags) -> dict[str, Any]:
     """The values of those flags, by their names in Python."""
     names = (flag[2:].replace("-", "_") for flag in flags)
     return {name: getattr(parsed, name) for name in names}

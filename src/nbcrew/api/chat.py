@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 from nbcrew.api.launch import Call, launch
 from nbcrew.api.run import Run
@@ -20,7 +21,10 @@ def chat(call: Call) -> Run | None:
                 raise
             print(error, file=sys.stderr)
         options = replace(call.options, continue_=run, cells=None, error=False)
-        call = replace(call, task="", options=options, described=True)
+        # Files and memos are in the conversation by now. Variables are handed on, for its code.
+        named = (each() if callable(each) else each for each in call.context)
+        variables = [each for each in named if not isinstance(each.value, Run | Path)]
+        call = replace(call, task="", context=variables, options=options, described=True)
     return run
 
 

@@ -1,7 +1,8 @@
 """`%agents runs` and `%agents trace RUN`: what the store holds."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from nbcrew.api.launch import Call, launch
 from nbcrew.definitions import load_catalog
@@ -32,8 +33,7 @@ def history_command(words: Sequence[str], host: Host) -> int:
 
 
 def _listing(store: Store) -> list[listing.Block]:
-    stored = (store.read("runs", key) for key in store.newest_runs(LISTED))
-    rows = [_row(RunState.from_json(each)) for each in stored if each]
+    rows = [_row(run) for run in _newest(store)]
     table = listing.Table(("Run", "Started", "Agent", "State", "Cost", "Task"), rows)
     return [table, store.summary()] if rows else [store.summary()]
 
@@ -46,10 +46,20 @@ def _row(run: RunState) -> listing.Row:
 
 
 def _show(store: Store, run: str, host: Host) -> None:
-    stored = store.read("runs", run) if run.isalnum() else None
-    if not stored:
+    # A child is stored inside its tree, so it is looked for in the newest ones.
+    trees = chain(_stored(store, [run] if run.isalnum() else []), _newest(store))
+    found = next((each for tree in trees for each in tree.walk() if each.id == run), None)
+    if found is None:
         raise InputError(f"No stored run has the id {run!r}. %agents runs lists them.")
-    show_stored(Trace(RunState.from_json(stored)), host, _follow_up(store, run, host))
+    show_stored(Trace(found), host, _follow_up(store, run, host))
+
+
+def _newest(store: Store) -> Iterator[RunState]:
+    yield from _stored(store, store.newest_runs(LISTED))
+
+
+def _stored(store: Store, runs: Sequence[str]) -> Iterator[RunState]:
+    return (RunState.from_json(entry) for run in runs if (entry := store.read("runs", run)))
 
 
 def _follow_up(store: Store, run: str, host: Host) -> Callable[[str], object] | None:

@@ -17,7 +17,7 @@ from nbcrew.definitions import Agent, load_catalog
 from nbcrew.errors import InputError
 from nbcrew.host import Host, current_host
 from nbcrew.runtime.briefing import prompt
-from nbcrew.runtime.options import Options
+from nbcrew.runtime.options import LIMITS, Options
 from nbcrew.tools import toolbox
 from nbcrew.tools.scope import Scope
 from nbcrew.tools.tool import Tool, from_function
@@ -65,10 +65,21 @@ def run_task(
         call = Call([agent], prompt("task"), context, options, host=host, described=True)
         return launch(call)._settle() if mode == "app" else chat(call)
 
-    overrides: dict[str, Any] = {"model": options.model and (options.model,)}
-    overrides |= {"tools": options.tools, "thinking": options.thinking}
-    agent = replace(agent, **{key: value for key, value in overrides.items() if value is not None})
+    agent = _with_options(agent, options, mode)
     return agent if mode == "client" else _as_tool(agent, objects)
+
+
+def _with_options(agent: Agent, options: Options, mode: str) -> Agent:
+    """An option that no agent can hold is refused: `only`, ignored, would send what it keeps."""
+    given = {k: v for k, v in vars(options).items() if v != getattr(Options, k)}
+    if mode == "client":
+        given.pop("share", None)  # it has settled how the instructions describe the context
+    if refused := sorted(given.keys() - {"model", "tools", "thinking", *LIMITS}):
+        flag = f"--{refused[0].rstrip('_').replace('_', '-')}"
+        raise InputError(f"{flag} can't hold in {mode} mode. Give it to the run that uses this.")
+    if options.model:
+        given["model"] = (options.model,)
+    return replace(agent, **given)
 
 
 def _as_tool(agent: Agent, objects: Mapping[str, object]) -> Tool:

@@ -1,5 +1,6 @@
 """`nbcrew ask`, `nbcrew chat` and `nbcrew task`."""
 
+import re
 from pathlib import Path
 
 from nbcrew.flags import RUN_FLAGS, Parser, given
@@ -28,7 +29,8 @@ def talk(command: str, words: list[str]) -> int:
 
     host = ScriptHost({})
     options = Options.checked(**given(parsed, RUN_FLAGS), continue_=parsed.earlier)
-    pairs = [word for word in parsed.context if command == "task" and "=" in word]
+    # `data/year=2020/a.csv` is a file.
+    pairs = [word for word in parsed.context if command == "task" and re.match(r"\w+=", word)]
     files = [Named(word, Path(word)) for word in parsed.context if word not in pairs]
     if command == "task":
         variables = dict(pair.split("=", 1) for pair in pairs)

@@ -74,7 +74,7 @@ def _delegate(words: list[str], parsed: Namespace, cell: str) -> Run:
     if (
         words
         and not isinstance(words[0], Quoted)
-        and (words[0] in catalog.agents or "," in words[0])
+        and (words[0] in catalog.agents or ("," in words[0] and words[0].strip(",")))
     ):
         names = [name for name in words.pop(0).split(",") if name]
         might_be_agents: Iterable[str] = ()
@@ -86,7 +86,8 @@ def _delegate(words: list[str], parsed: Namespace, cell: str) -> Run:
     runs_body = getattr(parsed, "run", False)
     body = Body(cell, runs_body) if cell.strip() and (tasks or runs_body) else None
     task = str(tasks[0]) if tasks else "" if body else cell.strip()
-    context = [partial(_named, word, host, might_be_agents) for word in words if word not in tasks]
+    named = [word for word in words if not isinstance(word, Quoted) or word.is_path]
+    context = [partial(_named, word, host, might_be_agents) for word in named]
     options = _options(parsed, host)
     if not (task or body or context or options.cells or options.error or names != ["lead"]):
         raise InputError("There is nothing to do. Give a task, or an agent and some context.")

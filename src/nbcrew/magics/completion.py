@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from nbcrew.api.agents import SUBCOMMANDS
 from nbcrew.definitions import load_catalog
 from nbcrew.host import current_host
 from nbcrew.magics.syntax import OWN_FLAGS, flags_of
-
-SUBCOMMANDS = "show new edit reset import graph tools runs trace trust doctor"
 
 
 def complete(shell: Any, event: Any) -> list[str]:
@@ -16,7 +15,7 @@ def complete(shell: Any, event: Any) -> list[str]:
     host = current_host()
     agents = list(load_catalog(host.folder).agents)
     if magic is None:
-        choices = SUBCOMMANDS.split() if position == 1 else agents
+        choices = list(SUBCOMMANDS) if position == 1 else agents
     elif word.startswith("-"):
         choices = list(flags_of(magic))
     else:

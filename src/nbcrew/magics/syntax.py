@@ -4,10 +4,8 @@ from argparse import Namespace
 from functools import cache
 from typing import Any
 
-from nbcrew.flags import REVIEW_FLAGS, RUN_FLAGS, Parser
+from nbcrew.flags import REVIEW_FLAGS, RUN_FLAGS, Flags, Parser
 from nbcrew.magics.line import Quoted, split
-
-Flags = dict[str, tuple[str | None, type, str]]
 
 OPTION_FLAGS: Flags = {
     "--cells": ("SEL", str, "above, all, last, execution counts (3,5-7) or tag:NAME"),
