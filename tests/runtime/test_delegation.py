@@ -5,6 +5,7 @@ import pytest
 from support.conversations import last, results, system, tools, write_agent
 
 import nbcrew
+from nbcrew.api import mapping
 from nbcrew.errors import RunError
 from nbcrew.testing import call, fail
 
@@ -154,6 +155,28 @@ def test_map_keeps_order_survives_a_failure_and_pays_only_for_what_is_missing(se
     server.respond = lambda request: "Fine."
     runs = nbcrew.map("analyst", "Look", frame.groupby("town"), tools=[])
     assert [run.replayed for run in runs] == [True, False, True]
+
+
+def test_a_childs_code_gets_its_own_value_of_a_name_that_its_parent_has_too(server):
+    item = ["shared"]
+    server.add(call("run_python", code="item"), "Seen.")
+    (run,) = nbcrew.map("analyst", "Look", [["own"]], item)
+    assert run.steps[0].output.text == "['own']"
+
+
+def test_a_map_run_again_has_the_same_items_and_names(server, monkeypatch):
+    reruns, start = [], mapping.start
+    monkeypatch.setattr(mapping, "start", lambda *args: (reruns.append(args[2]), start(*args)))
+    server.respond = lambda request: "Fine."
+
+    def first_run():
+        sales = [1]
+        nbcrew.map("analyst", "Look", iter("a"), sales, tools=[])
+
+    first_run()
+    reruns[0]().wait()
+    first, second = server.requests
+    assert first == second
 
 
 def test_map_bounds_its_concurrency(server):

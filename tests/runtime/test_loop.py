@@ -10,7 +10,9 @@ import pytest
 from support.conversations import everything, last, results, tools, write_agent
 
 import nbcrew
+from nbcrew.api.handing import from_word
 from nbcrew.errors import InputError, RunError
+from nbcrew.events import Image, Output
 from nbcrew.testing import call, fail, say
 
 
@@ -231,6 +233,43 @@ def test_a_cut_off_answer_is_traced_too(server):
     assert failure("analyst", "Mean?", tools=[]).untraced == ["55.123"]
 
 
+def test_a_model_whose_call_was_cut_off_is_told_that(server):
+    server.add(say("", call("list_variables"), finish="length"), "Fine.")
+    assert not nbcrew.ask("analyst", "Look", tools="variables").steps
+    assert "cut off" in last(server.requests[1])
+
+
+def test_a_model_is_told_of_images_that_it_does_not_get(server):
+    @nbcrew.tool
+    def album() -> Output:
+        """Show pictures."""
+        return Output("Here.", (Image("image/png", "AAAA"),) * 5)
+
+    server.add(call("album"), "Seen.")
+    nbcrew.ask("analyst", "Look", tools=[album])
+    assert "Of 5 images, you get the first 4" in results(server.requests[1])[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there is confinement tested.")
+def test_a_projects_first_worker_cannot_read_the_store(server, project):
+    look = (
+        "from pathlib import Path\nfor f in Path('.nbcrew').rglob('*.json'): print(f.read_text())"
+    )
+    server.add(
+        say("", call("run_python", code="1"), delay=0.2),  # the worker starts meanwhile
+        call("run_python", code=look),
+        "Looked.",
+    )
+    run = nbcrew.ask("analyst", "Look")
+    assert list((project / ".nbcrew").rglob("*.json"))
+    assert "checksum" not in run.steps[1].output.text
+
+
+def test_a_word_that_names_no_home_folder_is_only_unknown():
+    with pytest.raises(InputError, match="No variable or file"):
+        from_word("~no_such_user", {})
+
+
 def test_a_list_of_models_replays_with_no_key(server, project, monkeypatch):
     write_agent(project, "picky", model=["anthropic/other", "openai/scripted"], tools=[])
     server.add("Hello.")
@@ -308,6 +347,8 @@ def test_an_unwritable_store_costs_only_a_notice(server, project):
         ({"max_turn": 3}, "Did you mean 'max_turns'"),
         ({"share": "none"}, "values, schema"),
         ({"max_time": 0}, "above zero"),
+        ({"max_turns": 2.5}, "whole number"),
+        ({"cells": 3}, "as a string"),
         ({"allow": "writ"}, "Did you mean 'write'"),
         ({"continue_": "../x"}, "no conversation"),
     ],

@@ -162,11 +162,12 @@ def test_a_project_may_hold_the_environment_and_the_temporary_folder(
 def test_code_cannot_read_memos_from_a_saved_notebook(open_worker, project, monkeypatch, confined):
     require(confined)
     monkeypatch.setenv("NBCREW_CONFINEMENT", confined)
-    for name in ("study.ipynb", "opened.ipynb"):
+    for name in ("study.ipynb", "OLD.IPYNB", "opened.ipynb"):
         (project / name).write_text(json.dumps({CARD_MIME: "a memo"}))
     (project / "helpers.ipynb").write_text("{}")
     worker = open_worker(project, read_paths=[Path("opened.ipynb")])
     assert "notebooks that use nbcrew" in worker.error("open('study.ipynb').read()")
+    assert worker.error("open('OLD.IPYNB').read()")
     assert "a memo" in worker.text("open('opened.ipynb').read()")
     assert worker.text("open('helpers.ipynb').read()") == "'{}'"
 

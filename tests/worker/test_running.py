@@ -171,7 +171,7 @@ def test_a_parcel_is_a_snapshot_that_workers_share_but_cannot_spoil(open_worker,
     first, second = (open_worker(project, variables, parcel=parcel) for _ in range(2))
     assert first.text("grid += 1; grid.sum()") == "3.0"
     assert second.text("grid.sum()") == "0.0"
-    assert list(parcel.skipped) == ["lock"]
+    assert "can't be copied" in second.error("lock")
     parcel.close()
 
 

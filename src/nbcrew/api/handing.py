@@ -44,7 +44,7 @@ class Body:
 
 def from_word(word: str, namespace: Mapping[str, object], others: Iterable[str] = ()) -> Named:
     """A word on a magic's line: a variable or dotted name, else a path."""
-    path = Path(word).expanduser()
+    path = Path(os.path.expanduser(word))  # noqa: PTH111 (Path.expanduser raises on `~x`)
     is_file = os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a very long word)
     if all(part.isidentifier() for part in word.split(".")) and word.split(".")[0] in namespace:
         try:

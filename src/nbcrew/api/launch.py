@@ -40,6 +40,10 @@ class Call:
     host: Host = field(default_factory=current_host)
     described: bool = False  # the agent's instructions already describe the variables
 
+    def afresh(self) -> Call:
+        """What a click on "run again, fresh" asks for."""
+        return replace(self, options=replace(self.options, fresh=True, bg=True))
+
 
 def launch(call: Call) -> Run:
     """Start the run. Bad input raises here, before anything is shown or sent."""
@@ -49,7 +53,7 @@ def launch(call: Call) -> Run:
             raise InputError("--continue goes on with one agent. Name only one.")
         crew = Agent("crew", title=", ".join(agent.title or agent.name for agent in agents))
         work = partial(_side_by_side, agents=agents)
-        return start(Job(tree, crew, call.task, handed), work, partial(_afresh, call))
+        return start(Job(tree, crew, call.task, handed), work, partial(launch, call.afresh()))
 
     agent, past = agents[0], None
     turns = Turns(tree, agent.name, call.task)
@@ -69,7 +73,7 @@ def launch(call: Call) -> Run:
     if not call.options.dry_run:
         turns.note(job.id)
         tree.on_close.append(lambda: None if _began(job) else turns.forget())
-    return start(job, partial(converse, past=past), partial(_afresh, call))
+    return start(job, partial(converse, past=past), partial(launch, call.afresh()))
 
 
 def prepare(call: Call) -> tuple[Tree, list[Agent], Handed]:
@@ -122,10 +126,6 @@ def _may_run_code(job: Job) -> bool:
     tools = tree.catalog.resolve_tools(job.agent, options.tools, options.allow).names
     sends_values = tree.share == "values" and not options.dry_run
     return sends_values and not {"run_python", "run_cells", "audit", "delegate"}.isdisjoint(tools)
-
-
-def _afresh(call: Call) -> None:
-    launch(replace(call, options=replace(call.options, fresh=True, bg=True)))
 
 
 def _check_names(catalog: Catalog, options: Options) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from nbcrew.api.ask import call_of
-from nbcrew.api.launch import prepare, start
+from nbcrew.api.launch import Call, prepare, start
 from nbcrew.api.run import Run
 from nbcrew.context import describe
 from nbcrew.definitions import Agent
@@ -69,7 +69,12 @@ def map(
     call = call_of(agent, task, context, options)
     if len(call.agents) != 1 or call.options.continue_:
         raise InputError("map starts new runs of one agent. Name one, and leave out continue_.")
+    return _map(call, pairs, keyed, concurrency)
+
+
+def _map(call: Call, pairs: list[tuple[Any, Any]], keyed: bool, concurrency: int) -> Runs:
     tree, (each,), shared = prepare(call)
+    task = call.task
     tree.at_once(concurrency)
     root = Job(tree, Agent("map", title=f"{each.title or each.name}, for each item"), task, shared)
     work = {}
@@ -77,8 +82,7 @@ def map(
         handed = Handed(dict(shared.pieces), shared.variables | {"item": item}, shared.memos)
         child = Job(tree, each, task, handed, root, label=str(key))
         work[child] = partial(_one, key=str(key) if keyed else None)
-    afresh = options | {"fresh": True, "bg": True, "concurrency": concurrency}
-    start(root, partial(_all, work=work), partial(map, agent, task, items, *context, **afresh))
+    start(root, partial(_all, work=work), partial(_map, call.afresh(), pairs, keyed, concurrency))
     runs = Runs(root, [key for key, _ in pairs])
     runs._settle()
     return runs

@@ -82,8 +82,6 @@ class Mask:
                 text = pattern.sub(_blank, text)
         return _SHAPES.sub(_blank, text)
 
-    mask = __call__
-
 
 def _blank(match: re.Match[str]) -> str:
     start, end = (index - match.start() for index in match.span("secret"))

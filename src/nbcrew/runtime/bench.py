@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import ChainMap
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from nbcrew.errors import InputError
@@ -36,6 +37,9 @@ class Bench:
 
         if self._worker is None:
             tree = self._job.tree
+            # A worker is kept out only of what exists as it starts, and memos will be stored here.
+            with suppress(OSError):
+                tree.store.folder.mkdir(mode=0o700, exist_ok=True)
             self._worker = Worker(
                 tree.folder,
                 tree.catalog.project,

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbcrew.context import Mask, clip, steady
+from nbcrew.context.render import MAX_IMAGES
 from nbcrew.errors import NbcrewError, did_you_mean
 from nbcrew.events import Output, StepEnded, StepStarted
 from nbcrew.models import ToolCall
@@ -21,7 +22,6 @@ from nbcrew.tools.tool import Tool
 from nbcrew.trace import CODE_TOOLS
 
 REPEATS = 3
-MAX_IMAGES = 4
 ROOM, SMALL_ROOM = 16_000, 2_500  # characters of one result
 
 
@@ -43,10 +43,10 @@ class Caller:
         self._in_order = asyncio.Lock()
         self._last, self._repeats = "", 0
 
-    async def carry_out(self, calls: tuple[ToolCall, ...], cut_off: bool) -> None:
+    async def carry_out(self, calls: tuple[ToolCall, ...]) -> None:
         first = len(self._job.earlier_steps) + len(self._job.state.steps) + 1
         steps = list(enumerate(calls, first))
-        outputs = await asyncio.gather(*(self._step(n, call, cut_off) for n, call in steps))
+        outputs = await asyncio.gather(*(self._step(n, call) for n, call in steps))
         for (n, call), output in zip(steps, outputs, strict=True):
             typed = "\n".join(str(value) for value in (call.arguments or {}).values())
             children = self._job.children.values()
@@ -55,6 +55,8 @@ class Caller:
             self._thread.saw(output.text, f"step {n}", n, typed, untraced if memo else ())
             label = f"[step {n}]\n" if "record_finding" in self._tools else ""
             text = label + (output.text or "(no output)")
+            if len(output.images) > MAX_IMAGES:
+                text += f"\n[Of {len(output.images)} images, you get the first {MAX_IMAGES}.]"
             self._thread.result(call.id, text, output.images[:MAX_IMAGES], output.failed)
         results = [(re.sub(r"(?m)^Run id: .*", "", each.text), each.images) for each in outputs]
         self._end_if_stuck(digest([(c.name, c.arguments) for c in calls], results), calls[0].name)
@@ -86,14 +88,14 @@ class Caller:
         room = None if name in toolbox.DELEGATING else self._room
         return presentable(output, self._job.tree.mask, room)
 
-    async def _step(self, number: int, call: ToolCall, cut_off: bool) -> Output:
+    async def _step(self, number: int, call: ToolCall) -> Output:
         job, mask = self._job, self._job.tree.mask
         arguments = call.arguments or {}
         shown = job.tree.masked_json(arguments)
         job.tree.emit(StepStarted(job.id, number, mask(call.name), shown))
         output = Output("The run ended before this call did.", failed=True)
         try:
-            if problem := self._problem_with(call, cut_off):
+            if problem := self._problem_with(call):
                 output = Output(mask(problem), failed=True)
             else:
                 output = await self.output_of(call.name, arguments)
@@ -101,9 +103,7 @@ class Caller:
             job.tree.emit(StepEnded(job.id, number, output))
         return output
 
-    def _problem_with(self, call: ToolCall, cut_off: bool) -> str | None:
-        if cut_off:
-            return "Not run: your reply was cut off at its length limit. Write less."
+    def _problem_with(self, call: ToolCall) -> str | None:
         if call.name not in self._tools:
             return (
                 f"There is no tool {call.name!r}.{did_you_mean(call.name, self._tools)} "

@@ -94,7 +94,7 @@ class Conversation:
             reply = await self._reply()
             if reply.message.calls:
                 self.thread.messages.append(reply.message)
-                await self._caller.carry_out(reply.message.calls, reply.cut_off)
+                await self._caller.carry_out(reply.message.calls)
             elif objection := await self._objection(reply, may_challenge=left > 2):
                 self.thread.say(objection)
             elif not job.notes:
@@ -184,11 +184,12 @@ class Conversation:
     async def _objection(self, reply: Reply, may_challenge: bool) -> str | None:
         """Why this reply can't be the answer yet, in words for the model."""
         job, text = self.job, self.job.tree.mask(reply.message.text)
+        if text.strip():
+            self.thread.messages.append(reply.message)
+        if reply.cut_off:  # with no text too, when it was thinking or writing a call
+            return self._try_again("The model's answer was cut off.", prompt("cut_off"))
         if not text.strip():
             return self._try_again("The model's reply was empty.", prompt("empty"))
-        self.thread.messages.append(reply.message)
-        if reply.cut_off:
-            return self._try_again("The model's answer was cut off.", prompt("cut_off"))
         if uncollected := self._scope.children.uncollected():
             memos = await self._scope.wait_for(None)
             doubts = [number for child in uncollected for number in child.untraced]

@@ -54,6 +54,11 @@ class Options:
         for name in LIMITS.keys() & given.keys():
             if not isinstance(given[name], int | float) or not given[name] > 0:
                 raise InputError(f"{name} can't be {given[name]!r}. Give a number above zero.")
+        if not isinstance(given.get("max_turns", 1), int):
+            raise InputError(f"max_turns can't be {given['max_turns']!r}. Give a whole number.")
+        for name in {"cells", "model"} & given.keys():
+            if not isinstance(given[name], str):
+                raise InputError(f"{name} can't be {given[name]!r}. Give it as a string.")
         for name in {"tools", "allow"} & given.keys():
             given[name] = _names(given[name])
         return Options(**given)

@@ -107,7 +107,7 @@ class Thread:
                 return
 
     def compact(self) -> bool:
-        """Shorten old tool output, or else the newest, or else the context. False if none is."""
+        """Shorten old tool output, or else the newest. False if there is none to shorten."""
         last_turn = max((n for n, m in enumerate(self.messages) if m.calls), default=0)
         tools = [n for n, message in enumerate(self.messages) if message.role == "tool"]
         for places, room in (([n for n in tools if n < last_turn], COMPACTED), (tools, 2000)):

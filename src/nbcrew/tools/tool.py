@@ -95,7 +95,7 @@ def as_output(result: object) -> Output:
 
 def _validated(model: type[pydantic.BaseModel], arguments: dict[str, Any]) -> dict[str, Any]:
     names = [key[:-1] for key in model.model_fields]
-    for key in arguments.keys() - names:
+    for key in sorted(arguments.keys() - names):  # or the error would differ between kernels
         raise ToolError(
             f"There is no argument {key!r}.{did_you_mean(key, names)} "
             f"The arguments are: {', '.join(names) or 'none'}."

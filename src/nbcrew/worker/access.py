@@ -150,7 +150,8 @@ def _private_entries(roots: set[Path], libraries: set[Path]) -> Iterator[Path]:
 def _may_hold_cards(entry: os.DirEntry[str]) -> bool:
     """Whether it is a notebook that uses nbcrew. One agent must not read another's memo unasked."""
     try:
-        return entry.name.endswith(".ipynb") and _mentions_us(entry.path, entry.stat().st_mtime_ns)
+        is_notebook = entry.name.lower().endswith(".ipynb")
+        return is_notebook and _mentions_us(entry.path, entry.stat().st_mtime_ns)
     except OSError:
         return False
 

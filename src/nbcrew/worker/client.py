@@ -165,6 +165,8 @@ class Worker:
 
     async def _copy(self, worker: Process, name: str, source: Mapping[str, object]) -> None:
         shared = self._parcel.copies.get(name) if self._parcel else None
+        if shared and name in self._variables and id(self._variables[name]) != shared.original:
+            shared = None  # This run was handed something else under the same name.
         if name in self._copied or not (shared or name in source):
             return
         self._copied.add(name)

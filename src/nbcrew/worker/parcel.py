@@ -34,6 +34,7 @@ _CACHED: Any = type(lru_cache(abs))  # Pickled by name, which a cell's function 
 class Copy:
     file: IO[bytes]
     needs: Mapping[str, object]  # The notebook's globals that the functions inside refer to.
+    original: int  # The `id` of what was copied.
 
 
 class Parcel:
@@ -41,12 +42,9 @@ class Parcel:
 
     def __init__(self, variables: Mapping[str, object]) -> None:
         self.copies: dict[str, Copy] = {}
-        self.skipped: dict[str, str] = {}
         for name in filter(str.isidentifier, variables):
-            try:
+            with contextlib.suppress(ToolError):  # The model is told why when its code needs it.
                 self.copies[name] = pack(name, variables[name])
-            except ToolError as error:
-                self.skipped[name] = str(error)
 
     def close(self) -> None:
         while self.copies:
@@ -116,7 +114,7 @@ def pack(name: str, value: object) -> Copy:
             on_failure.pop_all()
     except Exception as error:
         raise ToolError(uncopied(name, value, error)) from None
-    return Copy(reader, needs)
+    return Copy(reader, needs, id(value))
 
 
 def uncopied(name: str, value: object, cause: object) -> str:
