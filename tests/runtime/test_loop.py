@@ -251,18 +251,16 @@ def test_a_model_is_told_of_images_that_it_does_not_get(server):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only there is confinement tested.")
-def test_a_projects_first_worker_cannot_read_the_store(server, project):
+def test_a_projects_first_worker_cannot_read_the_store(server, project, monkeypatch):
+    monkeypatch.setenv("NBCREW_REPLAY", "off")  # so that nothing is stored before it starts
     look = (
         "from pathlib import Path\nfor f in Path('.nbcrew').rglob('*.json'): print(f.read_text())"
     )
-    server.add(
-        say("", call("run_python", code="1"), delay=0.2),  # the worker starts meanwhile
-        call("run_python", code=look),
-        "Looked.",
-    )
-    run = nbcrew.ask("analyst", "Look")
+    server.add(call("run_python", code="1"), "Ran.", call("run_python", code=look), "Looked.")
+    (first,) = nbcrew.map("analyst", "Run", ["a"])
+    run = nbcrew.ask("analyst", "Look", continue_=first)
     assert list((project / ".nbcrew").rglob("*.json"))
-    assert "checksum" not in run.steps[1].output.text
+    assert "checksum" not in run.steps[0].output.text
 
 
 def test_a_word_that_names_no_home_folder_is_only_unknown():
