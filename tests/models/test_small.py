@@ -8,6 +8,7 @@ from nbcrew.models.client import Client
 from nbcrew.models.destination import Destination
 from nbcrew.models.library import load_litellm
 from nbcrew.models.small.attempts import MOST_ATTEMPTS
+from nbcrew.testing import say
 
 QUESTION = Message("user", "The mean of a?")
 COMMENT = "# `df` is already loaded.\n"
@@ -119,10 +120,17 @@ def test_after_many_errors_it_is_asked_to_say_so(server, lead):
     assert "Error:\nNo such column" in server.requests[-1]["messages"][-1]["content"]
 
 
-def test_with_no_output_it_is_not_made_to_fill_a_schema(server, lead):
+def test_an_answer_that_runs_on_ends_at_its_last_whole_sentence(server, lead):
+    server.add("df.a[0]", "df.a[0]", say("It is 3.5. That is to say, it i", finish="length"))
+    reply = through(lead, "3.5", "3.5")
+    assert (reply.message.text, reply.cut_off) == ("It is 3.5.", False)
+
+
+@pytest.mark.parametrize("output", ["!No such column", "Mean: nan"])
+def test_with_no_result_it_is_not_made_to_fill_a_schema(server, lead, output):
     server.add(*(f"df.b{n}" for n in range(MOST_ATTEMPTS)))
-    with pytest.raises(ModelError, match="None of the model's code ran"):
-        through(lead, *["!No such column"] * MOST_ATTEMPTS, schema={"type": "object"})
+    with pytest.raises(ModelError, match="None of the model's code gave a result"):
+        through(lead, *[output] * MOST_ATTEMPTS, schema={"type": "object"})
 
 
 def test_code_that_ignores_the_data_is_sampled_again_until_it_must_use_it(server, lead):

@@ -16,6 +16,7 @@ from typing import Any
 
 from nbcrew.errors import ModelError
 from nbcrew.models.types import Listener
+from nbcrew.worker.guard import APART
 
 IDLE_SECONDS = 600.0
 _DIED = "The embedded model's process ended. Check that 4 GB of memory is free, and run again."
@@ -44,7 +45,7 @@ class Engine:
             stderr=subprocess.DEVNULL,
             env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"},
             text=True,
-            start_new_session=True,  # an interrupt goes to the kernel's whole group
+            **APART,
         )
         orders = {"sources": sources, "key": self._key, "parent": os.getpid()}
         self._reader = threading.Thread(

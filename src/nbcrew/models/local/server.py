@@ -90,7 +90,3 @@ def _has_tools(url: str, key: str) -> bool:
     request = urllib.request.Request(f"{url}/props", headers={"Authorization": f"Bearer {key}"})
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return "tools" in json.load(response).get("chat_template", "")
-
-
-if __name__ == "__main__":
-    main()

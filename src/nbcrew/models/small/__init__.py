@@ -106,19 +106,22 @@ async def _answer(
     ask = Message("user", prompt("small_failed" if chosen.result.failed else "small_answer"))
     asked = _followed_by(led, chosen.call, chosen.result, ask)
     got = await client.send(asked, listener, stop=[FENCE], **_sampling(0, ANSWER_TOKENS))
-    parts = [got.message.text.strip(), f"*{UNCONFIRMED}*" if judging.disagree(attempts) else ""]
+    text = got.message.text.strip()
+    if got.cut_off:  # asked again, it would start on more code
+        text = text[: max(text.rfind(". ") + 1, text.rfind("\n"))] or text
+    parts = [text, f"*{UNCONFIRMED}*" if judging.disagree(attempts) else ""]
     if audited:  # it comes first, being the more reliable
         parts[:0] = ["**The audit found:**", audited, "**The model adds:**"]
-    return replace(got, message=Message("assistant", "\n\n".join(filter(None, parts))))
+    return Reply(Message("assistant", "\n\n".join(filter(None, parts))), "", got.usage)
 
 
 async def _fill(
     client: Client, led: Request, schema: Schema, attempts: list[Attempt], listener: Listener
 ) -> Reply:
     chosen = judging.best(attempts)
-    if chosen.result.failed:  # held to the schema, it would make the values up
+    if not chosen.has_values:  # held to the schema, it would make the values up
         raise ModelError(
-            "None of the model's code ran, so it has no values for the schema. "
+            "None of the model's code gave a result, so it has no values for the schema. "
             "Name the columns in the task, or use a stronger model."
         )
     led = replace(led, schema=shaping.loosened(schema))

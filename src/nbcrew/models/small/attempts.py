@@ -34,6 +34,13 @@ class Attempt:
         return not self.result.failed and (len(text) > REPORT or not _NO_RESULT.search(text))
 
     @property
+    def has_values(self) -> bool:
+        """A result, or at least some numbers beside the NaN."""
+        return self.has_result or (
+            not self.result.failed and bool(_NUMBER.search(self.result.text))
+        )
+
+    @property
     def hint(self) -> str:
         """What the worker advised about the columns, after the error's own line."""
         advice = _AFTER_THE_ERROR.search(self.result.text) if self.result.failed else None
