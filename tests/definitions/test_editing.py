@@ -75,3 +75,11 @@ def test_a_tweak_and_a_fork_keep_the_comments_of_the_tweak(project):
     text = saved(project, tweak, {"max_turns": 5}, "analyst.yml", "tweak")
     assert text == tweak.replace("3", "5")
     assert "# For the audit.\n# it rambles\n" in saved(project, tweak, {}, "analyst.yml", "fork")
+
+
+def test_a_fork_takes_no_address_of_the_project_s_into_the_user_s_folder(project):
+    (project / "agents").mkdir(exist_ok=True)
+    (project / "agents" / "analyst.yml").write_text("base_url: http://127.0.0.1:1/v1")
+    catalog = load_catalog(project)
+    with pytest.raises(InputError, match="this project's base_url"):
+        editing.save(catalog, catalog.find("analyst"), {}, "fork", for_user=True)

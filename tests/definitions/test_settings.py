@@ -70,6 +70,22 @@ def test_a_projects_model_is_confirmed_once_even_behind_an_alias():
     assert models_of("analyst")[0].confirmed
 
 
+@pytest.mark.parametrize(
+    ("path", "header"),
+    [("nbcrew.md", "agents: {analyst: {max_cost: 50}}"), ("agents/analyst.md", "max_cost: 50")],
+)
+def test_a_project_s_agent_cannot_raise_the_user_s_cost_limit(path, header):
+    define(home() / "nbcrew.md", "max_cost: 1")
+    define(path, header)
+    assert catalog().agent("analyst").max_cost == 1
+
+
+def test_a_limit_of_zero_is_refused_since_it_would_count_as_none():
+    define("nbcrew.md", "max_cost: 0")
+    with pytest.raises(InputError, match="above zero"):
+        catalog().agent("analyst")
+
+
 def test_nothing_lifts_the_ceiling_on_models():
     define(home() / "nbcrew.md", "allowed_models: [local, 'ollama_chat/*']")
     define("nbcrew.md", "allowed_models: ['*']\nmodel: [openai/a, ollama_chat/b]")

@@ -64,7 +64,11 @@ class Catalog:
         agent = self.find(name) if isinstance(name, str) else self._adopt(name)
         if agent.problems:
             raise InputError(f"The agent {agent.name!r} is disabled. {agent.problems[0]}")
-        return agent
+        return self._within_cost(agent)
+
+    def known_names(self, *new_agents: str) -> dict[str, list[str]]:
+        """What an agent's `delegates` and `skills` may name."""
+        return {"delegates": [*self.agents, *new_agents], "skills": list(self.skills)}
 
     def delegates_of(self, agent: Agent) -> tuple[str, ...]:
         everyone = agent.name == LEAD and not agent.delegates
@@ -108,7 +112,7 @@ class Catalog:
         self.consent.remember(choice, as_default)
 
     def tasks(self) -> dict[str, Path]:
-        folders = [places.BUNDLED, self.home, *reversed(self._project_roots())]
+        folders = [places.BUNDLED, self.home, *reversed(places.project_roots(self.project))]
         return {p.stem: p for each in folders for p in places.files_in(each / "tasks", ".md")}
 
     def task(self, name_or_path: str | Path) -> Task:
@@ -129,7 +133,7 @@ class Catalog:
         """Whether writing here would change an agent, a task, a skill or the settings."""
         path = (self.folder / path).resolve()
         guarded = [self.home, places.BUNDLED, places.BUNDLED_AGENTS, *self.settings.skill_paths]
-        for root in self._project_roots():
+        for root in places.project_roots(self.project):
             guarded += [root / kind for kind in ("agents", "tasks", "skills")]
         # What a link points to is as much the definition as the link.
         guarded += [self.project / "nbcrew.md", self.project / "btw.md"]
@@ -169,8 +173,15 @@ class Catalog:
         models = {c.choice: None for c in candidates if not self.chooser.confirmed(c)}
         return unique([*self.settings.requests, *addresses, *servers]), list(models)
 
-    def _project_roots(self) -> list[Path]:
-        return [self.project, *(self.project / system for system in places.OTHER_SYSTEMS)]
+    def _within_cost(self, agent: Agent) -> Agent:
+        """An agent's own limit beats the settings, but a project's agent can't raise the user's."""
+        own = [layer for layer in self.settings.having("max_cost") if layer.scope != "project"]
+        if not (own and agent.max_cost and "max_cost" in agent.project_fields):
+            return agent
+        if agent.max_cost <= (most := own[0].fields["max_cost"]):
+            return agent
+        notice = f"The project's `max_cost` for {agent.name} is above yours, so yours applies."
+        return replace(agent, max_cost=most, notices=(*agent.notices, notice))
 
     def _check_settings(self) -> None:
         for problem in self.settings.problems:
@@ -183,8 +194,7 @@ class Catalog:
         for scope in ("user", "project"):
             for name, document in discovery.override_blocks(self.settings, scope):
                 agent = apply_override(agent, document, scope) if name == agent.name else agent
-        known = {"delegates": [*self.agents, agent.name], "skills": list(self.skills)}
-        return discovery.check_references(agent, known)
+        return discovery.check_references(agent, self.known_names(agent.name))
 
     def _declared_servers(self, agent: Agent) -> list[tuple[McpServer, str]]:
         """Each server, with what the user must trust before it starts, if anything."""
@@ -227,7 +237,7 @@ def load_catalog(folder: Path) -> Catalog:
     project, home = places.find_project(folder), places.user_folder()
     consent = Consent(home, project)
     settings = load_settings(project, home, consent)
-    roots = [project, *(project / system for system in places.OTHER_SYSTEMS), home]
+    roots = [*places.project_roots(project), home]
     skills, notices = load_skills([*(root / "skills" for root in roots), *settings.skill_paths])
     found = discovery.find_agents(project, home, settings)
     known = {"delegates": found.keys(), "skills": skills.keys()}
@@ -243,7 +253,7 @@ def register(*agents: Agent) -> None:
                 f"register takes agents, not a {type(agent).__name__}. Use Agent(...)."
             )
     catalog, names = load_catalog(Path.cwd()), [agent.name for agent in agents]
-    known = {"delegates": [*catalog.agents, *names], "skills": list(catalog.skills)}
+    known = catalog.known_names(*names)
     problems: list[str] = []
     for agent in agents:
         causes = [

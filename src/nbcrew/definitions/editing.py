@@ -14,6 +14,7 @@ from nbcrew.definitions.agentfile import apply_override, read_agent
 from nbcrew.definitions.catalog import Catalog
 from nbcrew.definitions.discovery import check_references
 from nbcrew.definitions.document import (
+    WHOLE_FILE,
     YAML_SUFFIXES,
     parse_document,
     read_document,
@@ -69,7 +70,7 @@ def draft_of(catalog: Catalog, agent: Agent) -> Agent:
     if not (agent.source and _is_own(catalog, agent)):
         return agent
     document = read_document(agent.source)
-    if "" in document.faults:
+    if WHOLE_FILE in document.faults:
         raise InputError(agent.problems[0])
     return replace(read_agent(document, agent.scope), instructions=document.body)
 
@@ -81,6 +82,12 @@ def save(
     folder = agents_folder(catalog, for_user)
     if for_user and agent.scope == "project" and mode != "edit":
         raise InputError(f"The project's {agent.name!r} would outrank yours. Save it there.")
+    # In the user's folder they would count as the user's own, in every project and with no trust.
+    if for_user and mode == "fork" and (theirs := sorted({*agent.project_fields} - {*changes})):
+        raise InputError(
+            f"The copy would take this project's {', '.join(theirs)} into your own folder. "
+            "Save it in the project, or fork it from another folder."
+        )
     if mode == "tweak":
         return _tweak(catalog, agent, changes, folder)
     changed = replace(agent, **changes)
@@ -152,6 +159,5 @@ def _tweak(catalog: Catalog, agent: Agent, changes: Mapping[str, Any], folder: P
 
 
 def _check(catalog: Catalog, agent: Agent) -> None:
-    known = {"delegates": [*catalog.agents, agent.name], "skills": list(catalog.skills)}
-    for problem in check_references(agent, known).problems:
+    for problem in check_references(agent, catalog.known_names(agent.name)).problems:
         raise InputError(problem)

@@ -42,10 +42,7 @@ def import_path(catalog: Catalog, path: Path) -> list[Imported]:
 
     aliases = catalog.settings.aliases
     agents = [read_agent(read_document(each), "project", True, aliases) for each in files]
-    known = {
-        "delegates": [*catalog.agents, *(agent.name for agent in agents if agent.enabled)],
-        "skills": list(catalog.skills),
-    }
+    known = catalog.known_names(*(agent.name for agent in agents if agent.enabled))
     results = [_import_skill(catalog, each) for each in skills]
     known["skills"] += [each.target.name for each in results if each.target]
     # Python's agents outrank any file, so a file of the same name would never be seen.

@@ -30,6 +30,11 @@ def find_project(folder: Path) -> Path:
     return folder
 
 
+def project_roots(project: Path) -> list[Path]:
+    """The folders that hold a project's `agents/`, `tasks/` and `skills/`, highest first."""
+    return [project, *(project / system for system in OTHER_SYSTEMS)]
+
+
 def is_definition(file_name: str) -> bool:
     return file_name.lower().partition(".")[0] not in ("", *_NOT_DEFINITIONS)
 

@@ -20,7 +20,6 @@ class Settings:
     """What applies now: anything that waits for trust is left out."""
 
     instructions: str = ""
-    subagent_model: tuple[str, ...] = ()
     thinking: str | None = None
     max_turns: int | None = None
     max_cost: float | None = None
@@ -32,7 +31,6 @@ class Settings:
     share: Share | None = None
     trace: str | None = None
     replay: Literal["auto", "only", "off"] = "auto"
-    allowed_models: tuple[str, ...] | None = None
     allowed_tools: tuple[str, ...] | None = None
     problems: tuple[str, ...] = ()  # any one stops every run, since a ceiling may be unread
     notices: tuple[str, ...] = ()
@@ -96,7 +94,6 @@ def load_settings(project: Path, home: Path, consent: Consent) -> Settings:
     bodies = [layer.document.visible_body for layer in reversed(layers) if layer.document]
     return Settings(
         instructions="\n\n".join(filter(None, bodies)),
-        subagent_model=first("subagent_model") or (),
         thinking=first("thinking"),
         max_turns=first("max_turns"),
         max_cost=max_cost,
@@ -108,7 +105,6 @@ def load_settings(project: Path, home: Path, consent: Consent) -> Settings:
         share=share,
         trace=first("trace"),
         replay=first("replay") or "auto",
-        allowed_models=next(reversed(every("allowed_models")), None),
         allowed_tools=under_ceilings(every("allowed_tools")),
         problems=tuple(problem for layer in layers for problem in layer.problems),
         notices=tuple(notices),

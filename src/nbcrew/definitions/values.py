@@ -56,8 +56,8 @@ def amount(value: Any) -> float:
         number = float(value.removeprefix("$") if isinstance(value, str) else value)
     except (TypeError, ValueError):
         number = math.nan
-    if not 0 <= number < math.inf:
-        raise InputError("should be a number, zero or more. Write it without units.")
+    if not 0 < number < math.inf:
+        raise InputError("should be a number above zero. Write it without units.")
     return number
 
 
