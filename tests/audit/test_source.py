@@ -88,6 +88,13 @@ def test_more_of_python_2_than_print_is_read(source):
     assert ("undefined-name", "warning", 1) in brief(source)
 
 
+def test_what_a_cell_that_was_left_out_may_define_is_not_missing():
+    whole = notebook("early", "x = 1", "x, late")
+    part = whole.only(whole.cells[::2])
+    assert [finding.cell for finding in audit_notebook(part)] == [1]
+    assert [finding.cell for finding in audit_notebook(replace(part, current=1))] == [1, 3]
+
+
 def test_a_missing_import_is_offered():
     (finding,) = audit_notebook(notebook("pd.read_csv(os.sep + gone)"))
     assert finding.fix == "import os\nimport pandas as pd"

@@ -124,6 +124,43 @@ def test_reproduce_reruns_the_steps_before_the_cited_one_and_sees_a_change(serve
     ]
 
 
+def test_a_step_that_was_stopped_is_not_reproduced(server):
+    server.add(call("run_python", code="import time; time.sleep(600)"))
+    with pytest.raises(RunError) as raised:
+        nbcrew.ask("statistician", "Check it.", max_time=5, code_timeout=20)
+    assert raised.value.run.reproduce() == []
+
+
+def test_the_audit_tool_checks_what_an_executed_file_made(server, project):
+    code = "import pandas as pd\nages = pd.DataFrame({'age': [*range(20, 60), -999]})"
+    calls = [call("audit"), call("audit", target="ages"), call("audit", target="agse")]
+    script(server, statistician=[calls, "Done."])
+    run = nbcrew.review(write_notebook(project / "ages.ipynb", code), execute=True)
+    whole, one, misspelt = (step.output.text for step in run.children[1].steps)
+    assert "sentinel-values" in whole and one == whole
+    assert "no table or fitted model 'agse'" in misspelt
+
+
+def test_the_audit_tool_says_what_it_did_not_check(server):
+    locked = pd.DataFrame({"a": [threading.Lock()]})
+    script(server, statistician=[[call("audit"), call("audit", target="sizes")], "Done."])
+    host = ScriptHost({"locked": locked, "sizes": [1, 2]})
+    host.notebook = lambda: Snapshot([{"cell_type": "code", "source": "sizes = [1, 2]"}])
+    run = start_review(None, False, False, Options(), host).wait()
+    whole, one = (step.output.text for step in run.children[1].steps)
+    assert "`locked` wasn't checked" in whole
+    assert one.startswith("Nothing was checked")
+    assert [each.kind for each in run.findings] == ["not-checked"]
+
+
+def test_a_slow_cell_is_a_warning_that_names_the_limit(project):
+    cells = ["import time\nprint('Fitting', flush=True)\ntime.sleep(600)", "time"]
+    slow = write_notebook(project / "slow.ipynb", *cells)
+    (finding,) = nbcrew.review(slow, execute=True, no_model=True, code_timeout=2).findings
+    assert (finding.severity, finding.cell) == ("warning", 1)
+    assert finding.message.endswith("time limit of 2 s. Raise --code-timeout.")
+
+
 def test_a_file_is_reviewed_apart_from_the_kernel(server, study):
     script(server, statistician=[[call("list_variables"), call("audit")], "Done."])
     host = ScriptHost({"of_the_kernel": pd.DataFrame({"a": [1]}), "In": ["", "sizes = 0"]})

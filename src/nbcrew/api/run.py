@@ -111,8 +111,9 @@ class Run:
         """Rerun the steps that findings cite (with none, all code) on the current variables."""
         from nbcrew.runtime.reproduce import reproduce
 
-        tree = self._job.tree
-        self._join()
+        *_, root = self._job.lineage()
+        tree = root.tree
+        Run(root)._join()  # the runs of one call share their variables, which this replaces
         current = tree.host.variables()
         tree.look_at(current)
         only_cited = any(finding.step for finding in self.findings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 from nbcrew.events import Finding, severity_rank
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from nbcrew.context import Notebook
 
 __all__ = ["audit_notebook", "unsilenced"]
+
+# These say that no cell does something, which one that was left out may do.
+_OF_ABSENCE = ("undefined-name", "unseeded-split", "unsupported-number")
 
 
 def audit_notebook(notebook: Notebook, history: Sequence[str] = ()) -> list[Finding]:
@@ -31,7 +35,15 @@ def audit_notebook(notebook: Notebook, history: Sequence[str] = ()) -> list[Find
         *parsing.check_parsing(codes),
         *prose.check_prose(notebook),
     ]
+    gap = _first_left_out(notebook)
+    findings = [f for f in findings if f.kind not in _OF_ABSENCE or (f.cell or 0) < gap]
     return sorted(unsilenced(findings, notebook), key=lambda f: (severity_rank(f), f.cell or 0))
+
+
+def _first_left_out(notebook: Notebook) -> int:
+    """The first position with no cell, as `--cells` leaves them, but for the asking cell's."""
+    present = {cell.position for cell in notebook.cells}
+    return next(n for n in count(1) if n not in present and n - 1 != notebook.current)
 
 
 def unsilenced(findings: Iterable[Finding], notebook: Notebook) -> list[Finding]:

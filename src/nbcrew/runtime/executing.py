@@ -8,6 +8,7 @@ from nbcrew.context import Cell
 from nbcrew.errors import ToolError
 from nbcrew.events import Finding
 from nbcrew.runtime.job import Ended, Job
+from nbcrew.tools.review import Executed
 
 KIND = "failed-cell"
 _SKIPPED = re.compile(r"^#\| *eval: *false|\A\s*%%agent\b(?!.*--run)", re.MULTILINE | re.IGNORECASE)
@@ -20,6 +21,7 @@ _ASIDE = re.compile(
 )
 _EXCEPTION = re.compile(r"^(?!Line \d)\w+(?::.*)?$", re.MULTILINE)
 _CONFINED = re.compile(r"The worker (?:has no network|can write only|reads only)|Read-only file")
+_LOST = re.compile(r"^(The worker .*) What your code made is gone.*\Z", re.MULTILINE)
 
 
 async def execute_cells(job: Job) -> list[Finding]:
@@ -35,12 +37,14 @@ async def execute_cells(job: Job) -> list[Finding]:
             job.report(f"Running cell {cell.position}")
             output = (await worker.run(code, job.limit("code_timeout"))).output
             tree.setup[cell.position] = code  # each reviewer's worker starts from the same state
+            if output.failed and _LOST.search(output.text):
+                tree.setup.clear()  # all that it made so far went with the process
             if output.failed and (finding := _failure(cell, output.text, bool(findings))):
                 findings.append(finding)
             if not cell.outputs:
                 cell = replace(cell, outputs=({"output_type": "stream", "text": output.text},))
         cells.append(cell)
-    tree.notebook = tree.notebook.only(cells)
+    tree.notebook = Executed(**vars(tree.notebook.only(cells)))
     return unsilenced(findings, tree.notebook)
 
 
@@ -51,6 +55,11 @@ def _code_of(cell: Cell) -> str:
 
 
 def _failure(cell: Cell, output: str, after_another: bool) -> Finding | None:
+    if lost := _LOST.search(output):
+        message = f"It didn't finish, and what the cells so far made wasn't checked. {lost[1]}"
+        if "time limit" in lost[1]:
+            return Finding(KIND, "warning", f"{message} Raise --code-timeout.", cell.position)
+        return Finding(KIND, "error", message, cell.position)
     if "raises-exception" in cell.tags or _MAY_FAIL.search(cell.source):
         return None
     # What follows the exception is advice for a model.

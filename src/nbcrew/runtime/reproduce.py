@@ -13,6 +13,7 @@ from nbcrew.tools import toolbox
 from nbcrew.trace import Step
 
 IN_WORKER = ("run_python", "run_cells", "audit")
+_NEVER_FINISHED = ("Not run:", "The run ended before", "The arguments are not")
 
 
 @dataclass(frozen=True)
@@ -61,4 +62,4 @@ def _ran_in_worker(step: Step, job: Job) -> bool:
     """A call that was refused or cut off didn't run then, and mustn't run now."""
     if step.output is None or step.tool not in IN_WORKER or step.tool not in job.state.tools:
         return False
-    return not (step.output.failed and step.output.text.startswith("Not run:"))
+    return not (step.output.failed and step.output.text.startswith(_NEVER_FINISHED))

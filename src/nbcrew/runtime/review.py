@@ -18,7 +18,7 @@ from nbcrew.runtime.corrections import corrections
 from nbcrew.runtime.executing import execute_cells
 from nbcrew.runtime.job import Ended, Handed, Job
 from nbcrew.runtime.loop import converse
-from nbcrew.tools.review import check_live, check_source, listed
+from nbcrew.tools.review import NOT_CHECKED, check_live, check_source, listed
 
 REVIEWERS = ("researcher", "statistician", "fact_checker")
 AUDIT_FINDINGS = 40  # that the fact checker is told of, worst first
@@ -83,7 +83,7 @@ async def _audit(job: Job, execute: bool) -> None:
             worker = await job.bench.worker()
             findings += await check_live(worker, job.limit("code_timeout"), tree.notebook, names)
     except ToolError as error:
-        job.notice(f"The data and the fitted models were not checked. {error}", "warning")
+        job.notice(f"{NOT_CHECKED} {error}", "warning")
     job.bench.release(keep=False)
     job.report("")
     for finding in sorted(findings, key=severity_rank):

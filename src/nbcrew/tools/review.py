@@ -14,17 +14,32 @@ from nbcrew.tools.scope import Scope
 from nbcrew.worker import Worker
 
 MOST_LISTED = 60
+NOT_CHECKED = "The data and the fitted models were not checked."
+
+
+class Executed(Notebook):
+    """A file whose code each worker runs first, so that its variables are there and only there."""
 
 
 async def audit(scope: Scope, target: str | None = None) -> str:
     """Run automatic statistical checks on the notebook and its data, or on one variable."""
-    whole = target in (None, "", "notebook")
-    if target and not whole and target not in scope.variables:
+    notebook, names = scope.notebook, candidates(scope.variables)
+    executed = isinstance(notebook, Executed)
+
+    async def live(targets: list[str] | None) -> list[Finding]:
+        return await check_live(await scope.worker(), scope.code_timeout, notebook, names, targets)
+
+    if target and target != "notebook":
+        if executed or target in names:
+            return listed(await live([target]))
+        if target in scope.variables:
+            return f"Nothing was checked: `{target}` is not a table or a fitted model."
         raise ToolError(f"There is no variable {target!r}.{did_you_mean(target, scope.variables)}")
-    findings = await check_source(scope.notebook, scope.host) if whole else []
-    if names := candidates(scope.variables):
-        worker, targets = await scope.worker(), None if whole else [str(target)]
-        findings += await check_live(worker, scope.code_timeout, scope.notebook, names, targets)
+    findings = await check_source(notebook, scope.host)
+    try:
+        findings += await live(None) if names or executed else []
+    except ToolError as error:
+        return f"{listed(findings)}\n{NOT_CHECKED} {error}"
     return listed(findings)
 
 
@@ -44,7 +59,8 @@ async def check_live(
     targets: list[str] | None = None,
 ) -> list[Finding]:
     """Copy `names` to the worker, since a model is checked with its data, and check `targets`."""
-    found = await worker.call("nbcrew.audit.live:check_objects", timeout, names, targets=targets)
+    function = "nbcrew.audit.live:check_objects"
+    found = await worker.call(function, timeout, names, targets=targets, sent=names)
     return unsilenced([Finding(**fields) for fields in found], notebook)
 
 
