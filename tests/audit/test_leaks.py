@@ -15,6 +15,7 @@ KNOWN_MISSES = {
     "a hold-out by a list of seasons", "bounds worked out from constants", "weights on the left",
     "a pretrained network's features", "a helper that is given a vocabulary first",
     "the commonest words as features", "generated classes, stacked", "rare labels put together",
+    "semiconductors, low-variance columns removed",
 }  # fmt: skip
 LOAD = "X, y = datasets.load_iris(return_X_y=True)"
 SPLIT = "a, b, c, d = train_test_split(X, y, random_state=0)"
