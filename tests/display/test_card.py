@@ -234,3 +234,13 @@ def test_no_context_or_warning_is_crowded_out_unsaid(story):
     story.emit(e.Notice(run, "Its copy changed.", "warning"))
     html = forms(story.root)[0]
     assert "And 2 more: v12, v13" in html and "Its copy changed." in html
+
+
+def test_an_export_replaces_an_earlier_one_and_never_the_users_notebook(story, project):
+    story.end(story.start())
+    for _ in range(2):
+        to_notebook(story.root, project / "run.ipynb")
+    (project / "mine.ipynb").write_text("{}")
+    with pytest.raises(InputError, match="exists"):
+        to_notebook(story.root, project / "mine.ipynb")
+    assert (project / "mine.ipynb").read_text() == "{}"

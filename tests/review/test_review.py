@@ -221,3 +221,10 @@ def test_the_magic_reviews_the_cells_above_and_their_tables(server, kernel):
     assert "birds = pd.DataFrame" in last(first_request(server, "researcher"))
     shown = kernel.run("birds = birds[:1]; print([(x.then, x.now) for x in r.reproduce()])")
     assert shown.text == "[('3', '1')]"
+
+
+def test_a_reproduced_finding_outlasts_a_checker_that_records_nothing(server, study):
+    found = [record("The median is 2.", verdict="refuted", step=1), record("Sizes is odd", cell=1)]
+    script(server, statistician=[call("run_python", code="sorted(sizes)[1]"), found, "Done."])
+    run = nbcrew.review(study, execute=True)
+    assert [each.message for each in run.findings if each.verdict] == ["The median is 2."]

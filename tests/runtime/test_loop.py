@@ -10,9 +10,12 @@ import pytest
 from support.conversations import everything, last, results, tools, write_agent
 
 import nbcrew
+from nbcrew.api import history
 from nbcrew.api.handing import from_word
 from nbcrew.errors import InputError, RunError
 from nbcrew.events import Image, Output
+from nbcrew.host import current_host
+from nbcrew.store import Store
 from nbcrew.testing import call, fail, say
 
 
@@ -355,3 +358,24 @@ def test_bad_options_are_refused_before_any_request(server, options, said):
     with pytest.raises(InputError, match=said):
         nbcrew.ask("analyst", "Hi", **options)
     assert not server.requests
+
+
+def test_code_can_read_a_named_file_outside_the_project_and_not_its_neighbours(
+    server, tmp_path_factory
+):
+    outside = tmp_path_factory.mktemp("elsewhere")
+    for name in "named.csv", "other.csv":
+        (outside / name).write_text("a\n1\n")
+    reads = [f"open({str(outside / name)!r}).read()" for name in ("named.csv", "other.csv")]
+    server.add([call("run_python", code=code) for code in reads], "Done.")
+    run = nbcrew.ask("analyst", "Read it", outside / "named.csv")
+    assert [step.output.failed for step in run.steps] == [False, True]
+
+
+def test_a_follow_up_keeps_the_limits_of_a_stored_run(server, project):
+    server.add("One.")
+    first = nbcrew.ask("analyst", "Hi", max_turns=1)
+    server.respond = lambda request: call("list_variables")
+    follow_up = history._follow_up(Store(project), first.id, current_host())
+    with pytest.raises(RunError, match="limit of 1 turns"):
+        follow_up("More")._settle()

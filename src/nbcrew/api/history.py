@@ -65,8 +65,8 @@ def _stored(store: Store, runs: Sequence[str]) -> Iterator[RunState]:
 def _follow_up(store: Store, run: str, host: Host) -> Callable[[str], object] | None:
     """None for a run with no conversation of its own: a review, a map, or agents side by side."""
     try:
-        agent = Past.load(store, run).agent
+        past = Past.load(store, run)
     except InputError:
         return None
-    options = Options(bg=True, continue_=run)
-    return lambda text: launch(Call([agent], text, options=options, host=host))
+    options = Options(**Options.checked(**past.options).narrowing, bg=True, continue_=run)
+    return lambda text: launch(Call([past.agent], text, options=options, host=host))

@@ -169,9 +169,7 @@ class _Controls:
         self._tree.host.insert_cells([source])
 
     def follow_up(self, text: str) -> None:
-        job = self._job
-        # Only what narrows carries over: a click grants nothing that the first cell did.
-        kept = {name: getattr(self._tree.options, name) for name in ("model", "only", "share")}
+        job, kept = self._job, self._tree.options.narrowing
         if job.state.model:
             context = [Named(*item) for item in job.handed.variables.items()]
             options = Options(**kept, bg=True, continue_=job.id)

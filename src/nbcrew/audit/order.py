@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from nbcrew.audit.names import Names
 from nbcrew.audit.parsing import Code, list_cells
-from nbcrew.audit.syntax import parse
+from nbcrew.context.syntax import parse
 from nbcrew.events import Finding
 
 _REMEDY = "Restart the kernel and run all cells."

@@ -6,8 +6,8 @@ import ast
 import re
 from dataclasses import dataclass
 
-from nbcrew.audit.syntax import parse
 from nbcrew.context import Cell, Notebook
+from nbcrew.context.syntax import parse
 from nbcrew.events import Finding
 
 _SKIPPED = "Skipped by the audit as not valid Python, so check these by hand"

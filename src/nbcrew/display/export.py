@@ -16,6 +16,7 @@ from nbcrew.files import write_atomically
 from nbcrew.trace import RunState, Step
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_MARK = "nbcrew_export"  # in the metadata of a notebook that may be written over
 # How worker/hints.py words an exception, and one that confinement may have caused.
 _RAISED = re.compile(r"^Line \d+: ", re.MULTILINE)
 _CONFINED = re.compile(r"The worker |PermissionError|Read-only file")
@@ -25,9 +26,12 @@ def to_notebook(run: RunState, path: Path) -> None:
     import nbformat
 
     notebook = nbformat.v4.new_notebook(cells=list(_cells(run, 1)))
-    notebook.metadata.update(kernelspec=_KERNEL, language_info={"name": "python"})
+    notebook.metadata.update({"kernelspec": _KERNEL, "language_info": {"name": "python"}, _MARK: 1})
+    path = path.expanduser()
     try:
-        write_atomically(path.expanduser(), nbformat.writes(notebook).encode(errors="replace"))
+        if path.is_file() and f'"{_MARK}": 1'.encode() not in path.read_bytes():
+            raise InputError(f"{path} exists, and is not a run's notebook. Choose another path.")
+        write_atomically(path, nbformat.writes(notebook).encode(errors="replace"))
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}. Choose another path.") from None
 

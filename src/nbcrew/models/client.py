@@ -41,6 +41,8 @@ class Client:
     async def send(self, request: Request, listener: Listener, **options: Any) -> Reply:
         """One whole reply. Its calls are seen only then, so a retry never runs a tool twice."""
         await self._learn_silent_lacks(request, listener)
+        if "images" in self._lacks and any(message.images for message in request.messages):
+            self._go_without("images", listener)  # every card that loses one says so
         failures: list[Failure] = []
         while True:
             if request.tools and "tools" in self._lacks:
@@ -75,7 +77,7 @@ class Client:
             and any(message.images for message in request.messages)
             and await ollama.is_blind(self._litellm, self._destination)
         ):
-            self._go_without("images", listener)
+            self._lacks.add("images")
 
     def _go_without(self, feature: str, listener: Listener) -> None:
         self._lacks.add(feature)

@@ -40,12 +40,13 @@ class Bench:
             # A worker is kept out only of what exists as it starts, and memos will be stored here.
             with suppress(OSError):
                 tree.store.folder.mkdir(mode=0o700, exist_ok=True)
+            files = [path for path in tree.named_paths if path.is_file()]  # wherever they are
             self._worker = Worker(
                 tree.folder,
                 tree.catalog.project,
                 variables=self.variables,
                 parcel=tree.parcel,
-                read_paths=tree.catalog.settings.read_paths,
+                read_paths=[*tree.catalog.settings.read_paths, *files],
                 only_paths=tree.only_paths,
             )
             self._worker.start()

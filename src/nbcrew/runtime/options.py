@@ -41,6 +41,11 @@ class Options:
     fresh: bool = False
     dry_run: bool = False
 
+    @property
+    def narrowing(self) -> dict[str, Any]:
+        """What binds a follow-up too. A click grants nothing that the first cell did."""
+        return {name: getattr(self, name) for name in ("model", "only", "share", *LIMITS)}
+
     @staticmethod
     def checked(**given: Any) -> Options:
         known = [each.name for each in fields(Options)]

@@ -14,7 +14,7 @@ from nbcrew.errors import ToolError
 from nbcrew.events import Found, Output, Superseded, severity_rank
 from nbcrew.runtime.briefing import prompt
 from nbcrew.runtime.choice import choose_model
-from nbcrew.runtime.corrections import corrections
+from nbcrew.runtime.corrections import corrections, is_reproduced
 from nbcrew.runtime.executing import execute_cells
 from nbcrew.runtime.job import Ended, Handed, Job
 from nbcrew.runtime.loop import converse
@@ -47,9 +47,15 @@ async def review(job: Job, agents: Sequence[Agent], execute: bool) -> str:
 
     proposed = []
     if checker.state.status == "done" and "record_finding" in checker.state.tools:
-        proposed = [finding for each in first for finding in each.state.findings]
         for each in first:
+            # What an output shows is not dropped by a checker that records nothing at all.
+            kept = [
+                f for f in each.state.findings if is_reproduced(f) and not checker.state.findings
+            ]
+            proposed += [finding for finding in each.state.findings if finding not in kept]
             job.tree.emit(Superseded(each.id))
+            for finding in kept:
+                job.tree.emit(Found(each.id, finding))
     text = corrections(job, proposed) + "\n\n"
     if checker.state.small_model:
         text += "The memos are a small model's, and often wrong, so they stay on their own cards."

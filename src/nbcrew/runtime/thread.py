@@ -122,7 +122,7 @@ class Thread:
     def save(self) -> None:
         job, tree = self._job, self._job.tree
         self._close_open_calls()
-        options = {"share": tree.share, "only": tree.options.only, "model": tree.options.model}
+        options = tree.options.narrowing | {"share": tree.share}
         tools = job.state.tools if job.delegated else tree.options.tools
         steps = [
             (step.tool, step.arguments if step.output and not step.output.failed else {})

@@ -83,12 +83,12 @@ class Tree:
         """Keep the trace, and let go of the user's data."""
         if not self.options.dry_run:
             self.store.write("runs", self.trace.root.id, self.trace.root.to_json())
-        for close in self.on_close:
-            close()
         self.variables.clear()
         if self.parcel:
             self.parcel.close()
             self.parcel = None
+        for close in self.on_close:
+            close()
 
     def _warn(self, text: str) -> None:
         if self.trace.runs:

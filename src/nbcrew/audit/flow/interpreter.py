@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from nbcrew.audit.flow import containers, estimators, functions, indexing, methods, splits
 from nbcrew.audit.flow import vocabulary as known
-from nbcrew.audit.flow.expressions import MOST_TURNS, ROW_INDEXERS, Expressions, OutOfSteps
+from nbcrew.audit.flow.expressions import MOST_TURNS, ROW_INDEXERS, Expressions
 from nbcrew.audit.flow.values import (
     UNKNOWN,
     Call,
@@ -33,7 +33,7 @@ def follow(cells: Iterable[tuple[int, ast.Module]]) -> tuple[Record, list[int]]:
         interpreter.begin(position)
         try:
             interpreter.run(tree.body)
-        except (OutOfSteps, RecursionError):
+        except Exception:  # out of steps, or a form that it can't follow: the other cells count
             unfinished.append(position)
     return interpreter.record, unfinished
 

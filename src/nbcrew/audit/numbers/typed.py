@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from nbcrew.audit.numbers.figures import figures
-from nbcrew.audit.syntax import parse
+from nbcrew.context.syntax import parse
 
 _FORMAT_SPEC = re.compile(r"%[-+\d]*\.?\d*[dfegs]|\{\w*:[^{}]*\}")
 _TAKE_A_SETTING = {"head", "tail", "range", "nlargest", "nsmallest", "sample", "seed", "reshape"}

@@ -6,6 +6,8 @@ import ast
 import re
 from collections.abc import Iterator
 
+from nbcrew.context.syntax import parse
+
 # Those that the worker doesn't supply by itself.
 _FORGOTTEN = {
     "statistics": "import statistics",
@@ -147,10 +149,7 @@ def _with_imports(code: str, loaded: tuple[str, ...]) -> str:
 
 
 def _statements(code: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+    return tree.body if (tree := parse(code)) else []
 
 
 def _nodes(*roots: ast.AST) -> Iterator[ast.AST]:
