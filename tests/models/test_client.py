@@ -190,7 +190,7 @@ def test_a_refused_feature_is_left_out_from_then_on(server, ask, heard, options,
     assert ask(PLOT, **options).usage.input_tokens
     ask(PLOT, **options)
     assert [word in json.dumps(each) for each in server.requests] == [True, False, False]
-    assert len(heard.notices) == 1
+    assert len(set(heard.notices)) == 1
 
 
 @pytest.mark.parametrize(

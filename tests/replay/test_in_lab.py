@@ -76,7 +76,7 @@ def test_a_team_replays_a_committed_notebook(server, lab, project, monkeypatch):
     for private in (server.environment["OPENAI_API_KEY"], server.url, str(project), "OLS"):
         assert private not in committed
 
-    clone = project.parent / "elsewhere" / "clone"
+    clone = project.parent / "elsewhere" / "a-clone-at-a-path-of-quite-another-length"
     git("-c", "core.autocrlf=true", "clone", "-q", str(project), str(clone))  # as on Windows
     assert b"\r\n" in (clone / shared[1]).read_bytes()
     (project / "data.csv").unlink()

@@ -109,7 +109,7 @@ def test_a_flood_of_output_keeps_its_ends(worker):
         ("birds.bodymass", "Did you mean 'body_mass'?"),
         ("birds[species == 'a']", "It is a column: write birds['species']"),
         ("brids.head()", "Did you mean 'birds'?"),
-        ("birds.mean()", "numeric_only=True"),
+        ("birds.mean()", "pd.to_numeric"),
         ("pd.read_csv('data.csv')", "`birds` is already loaded"),
         ("pd.read_csv('surveys.csv')", "Did you mean 'survey.csv'?"),
         ("birds.to_csv('survey.csv')", "can write only under tempfile.gettempdir()"),

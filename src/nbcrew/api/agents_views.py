@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from nbcrew.definitions import TOOL_GROUPS, Agent, Catalog, ResolvedTools, custo
 from nbcrew.definitions.places import shorten
 from nbcrew.definitions.toolnames import compact
 from nbcrew.display.listing import Block, Row, Table, Verbatim
-from nbcrew.display.wording import one_line
 from nbcrew.errors import InputError
 
 NO_MODEL = "not set"
@@ -88,7 +88,7 @@ def list_command(command: Command) -> None:
         Row(
             [
                 each.agent.name,
-                one_line(each.agent.description, 160),
+                textwrap.shorten(each.agent.description, 160, placeholder="…"),
                 _source(catalog, each.agent),
                 each.model or NO_MODEL,
                 each.tool_list if each.agent.enabled else "disabled",

@@ -18,6 +18,7 @@ from nbcrew.context.patience import timely_repr
 from nbcrew.context.text import count, listing, shorten, steady
 from nbcrew.events import Share
 
+_LONG_PATH = 260
 COLLECTIONS = (list, tuple, set, frozenset, deque, UserList, KeysView, ValuesView)
 _SCALARS = (
     *(str, bytes, bytearray, numbers.Number, type(None), range, PurePath, Enum),
@@ -103,6 +104,8 @@ def literal(obj: Any, limit: int = 60, depth: int = 2) -> str:
     """A value as it appears inside a table or a container."""
     if isinstance(obj, float):
         return f"{obj:.10g}"
+    if isinstance(obj, str | PurePath) and PurePath(str(obj)[:4]).anchor:
+        limit = max(limit, _LONG_PATH)  # cut short, it would differ between clones, and not replay
     if isinstance(obj, str | bytes | bytearray):
         start = str(obj[:limit]) if isinstance(obj, str) else bytes(obj[:limit])
         return repr(start) + "…" * (len(obj) > limit)
@@ -167,6 +170,6 @@ def one_line(obj: Any, share: Share = "values") -> str:
             held = obj.values() if isinstance(obj, Mapping) else obj
             kinds = sorted({type_name(item) for item in islice(held, 1000)})
             line += f" ({', '.join(kinds)})" if kinds else ""
-        return shorten(steady(line), 200)
+        return shorten(steady(line), _LONG_PATH + 40)
     except Exception:  # it is the user's object, and any of its methods may raise
         return type_name(obj)
