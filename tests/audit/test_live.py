@@ -273,3 +273,11 @@ def test_candidates(sound):
 def test_a_note_says_when_the_extra_is_missing(sound, monkeypatch):
     monkeypatch.setattr(live, "find_spec", lambda name: name != "statsmodels")
     assert "statsmodels is missing" in check(sound=sound)["not-checked"].message
+
+
+def test_a_row_far_off_the_line_is_influential_at_a_lower_distance():
+    import statsmodels.api as sm
+
+    crime = sm.datasets.statecrime.load_pandas().data
+    (found,) = check_objects({"fit": smf.ols("murder ~ poverty", crime).fit()})
+    assert "District of Columbia" in found["message"]

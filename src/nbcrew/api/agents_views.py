@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,7 +87,7 @@ def list_command(command: Command) -> None:
         Row(
             [
                 each.agent.name,
-                textwrap.shorten(each.agent.description, 160, placeholder="…"),
+                each.agent.description[:160] + "…" * (len(each.agent.description) > 160),
                 _source(catalog, each.agent),
                 each.model or NO_MODEL,
                 each.tool_list if each.agent.enabled else "disabled",

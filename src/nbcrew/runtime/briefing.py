@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from nbcrew.context import describe
 from nbcrew.context.sketch import sketch
 from nbcrew.errors import InputError
 from nbcrew.events import Output
@@ -79,6 +80,14 @@ def system_prompt(job: Job, tools: Collection[str], small_model: bool) -> str:
     if catalog.settings.instructions:
         parts.append(f"Standing instructions from the user:\n{catalog.settings.instructions}")
     return "\n\n".join(part.strip() for part in parts if part.strip())
+
+
+def put_task_last(job: Job) -> None:
+    """A small model overlooks a task in its instructions, the more so above a table's rows."""
+    job.task = job.tree.mask(job.agent.instructions.partition(prompt("task_values"))[0].strip())
+    job.agent = replace(job.agent, instructions="")
+    for name, value in job.handed.variables.items():
+        job.handed.pieces.setdefault(name, Output(describe(value, job.tree.share)))
 
 
 def sketches(job: Job) -> dict[str, Output]:

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from nbcrew.definitions import Agent, ModelChoice
 from nbcrew.errors import NbcrewError
 from nbcrew.events import Activity, Notice, Number, Output, RunEnded, RunStarted, Status
+from nbcrew.files import read_prompt
 from nbcrew.runtime import background
 from nbcrew.runtime.bench import Bench
 from nbcrew.runtime.options import LIMITS
@@ -93,8 +94,16 @@ class Job:
             parent.children[self.handle] = self
         title, above = agent.title or agent.name, parent.id if parent else None
         title = tree.mask(f"{title}: {label}") if label else title
-        tree.emit(RunStarted(self.id, agent.name, title, self.task, above, agent.color, agent.icon))
+        shown = self.task
+        if self.runs_a_task_file and agent.description:
+            shown = tree.mask(agent.description)
+        tree.emit(RunStarted(self.id, agent.name, title, shown, above, agent.color, agent.icon))
         self.state = tree.trace.runs[self.id]
+
+    @property
+    def runs_a_task_file(self) -> bool:
+        """Its task is then in its agent's instructions."""
+        return self.task == read_prompt("nbcrew.runtime", "task")
 
     def start(self, work: Callable[[Job], Awaitable[str]]) -> Job:
         """From any thread. `work` returns the answer."""

@@ -34,6 +34,8 @@ async def converse(
     await job.take_slot()
     model = await choose_model(job)
     kit = briefing.choose_tools(job, model.small, at_most)
+    if model.small and job.runs_a_task_file and "run_python" in kit.names:
+        briefing.put_task_last(job)
     tools = {name: toolbox.find(name) for name in kit.names}
     async with AsyncExitStack() as stack:
         servers = tree.catalog.servers_of(job.agent)

@@ -120,7 +120,7 @@ def influential_points(fit: Fit) -> Iterator[Finding]:
     # A far row that lies where the others predict is no fault.
     distance[surprise < _OFF_THE_LINE**2] = 0
     worst = int(np.argmax(distance))
-    if distance[worst] > 1:
+    if distance[worst] > (0.5 if surprise[worst] > _FAR_OFF**2 else 1):
         labels, position = results.model.data.row_labels, rows[worst]
         yield Finding(
             "influential-points",

@@ -32,7 +32,7 @@ class Embedded:
         async with serving(self._sources, listener) as server:
             if not self._introduced:
                 self._introduced = True
-                listener.notice(f"`local` is {server.source}.")
+                listener.notice(f"The embedded model is {server.source}.")
             destination = Destination("openai", "embedded", f"{server.url}/v1", server.key)
             client = Client(await load_litellm(), self.name, destination, embedded=True)
             if server.has_tools:
