@@ -11,7 +11,7 @@ OLLAMA ?= $(or $(shell command -v ollama),.venv-ollama/bin/ollama)
 .PHONY: demo lab test lint bench soak servers installs
 
 demo: $(DEMO)/ready
-	NBCREW_MODEL="$(NBCREW_MODEL)" $(DEMO)/bin/python notebooks/execute.py notebooks/quickstart.ipynb
+	NBCREW_MODEL="$(NBCREW_MODEL)" $(DEMO)/bin/python notebooks/execute.py notebooks/quickstart.ipynb notebooks/review.ipynb
 
 lab: $(DEMO)/ready
 	NBCREW_MODEL="$(NBCREW_MODEL)" $(DEMO)/bin/jupyter lab notebooks/quickstart.ipynb
@@ -27,7 +27,7 @@ lint: $(DEV)/ready
 
 bench: $(DEV)/ready $(PEERS)/ready
 	$(DEV)/bin/python benchmarks/peers.py $(PEERS)/bin/python
-	for name in describe wide worker delegation audit card store review; do $(DEV)/bin/python benchmarks/$$name.py || exit; done
+	for name in describe wide worker delegation audit audit_live numbers_traced card store review; do $(DEV)/bin/python benchmarks/$$name.py || exit; done
 
 soak: $(DEV)/ready
 	$(DEV)/bin/python benchmarks/soak.py

@@ -1,4 +1,4 @@
-"""Run a notebook in a real kernel, print its outputs, and write an HTML copy to build/."""
+"""Run notebooks in real kernels, print their outputs, and write HTML copies to build/."""
 
 import sys
 import time
@@ -21,7 +21,6 @@ def announce(cell: nbformat.NotebookNode, **_: object) -> None:
 
 def main(path: Path) -> None:
     began = time.monotonic()
-    print("The first run of the embedded model downloads and converts it: allow a few minutes.\n")
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(
         notebook,
@@ -39,4 +38,6 @@ def main(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    print("The first run of the embedded model downloads and converts it: allow a few minutes.\n")
+    for name in sys.argv[1:]:
+        main(Path(name))

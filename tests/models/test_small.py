@@ -171,4 +171,4 @@ def test_the_audit_is_run_for_it_and_quoted_above_its_answer(server, lead, tools
     assert answer == (
         "**The audit found:**\n\n- The slope reverses.\n\n**The model adds:**\n\nIt falls."
     )
-    assert all("slope reverses" in shown(each) for each in server.requests)
+    assert ["slope reverses" in shown(each) for each in server.requests] == [False, True]

@@ -203,12 +203,8 @@ def test_a_small_model_reads_little_and_its_words_stay_out_of_the_answer(server,
     server.respond = lambda request: "Unfounded words."
     run = start_review(None, False, False, Options(), host).wait()
     assert [len(json.dumps(each["messages"])) < 6_000 for each in server.requests] == [True] * 3
-    assert [tools(first_request(server, each.agent)) for each in run.children] == [
-        [],
-        ["run_python"],
-        ["run_python"],
-    ]
-    assert "mass" in last(first_request(server, "statistician"))
+    assert not any(map(tools, server.requests))
+    assert "p-value" in last(first_request(server, "statistician"))
     assert "`p-value` (cells 2, 4, 6, 8, 10, 12, 14, 16 and 92 more)" in run.text
     assert "Unfounded" not in run.text
 

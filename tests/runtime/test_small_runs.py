@@ -6,6 +6,7 @@ from support.conversations import last, system, tools
 
 import nbcrew
 from nbcrew import models
+from nbcrew.testing import call
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +36,9 @@ def test_a_task_file_comes_last_and_its_description_heads_the_card(server, proje
     assert last(server.requests[0]).endswith("'mass'\n</context>\n\nFind the top mass.")
     assert "mass" not in system(server.requests[0])
     assert run._state.task == "The top row"
+
+
+def test_its_last_turn_is_for_answering_from_the_output_that_it_has(server):
+    server.add(call("run_python", code="6 * 7"), "It is 42.")
+    nbcrew.ask("analyst", "Six sevens?", max_turns=2)
+    assert (last(server.requests[1]), server.requests[1]["tool_choice"]) == ("42", "none")

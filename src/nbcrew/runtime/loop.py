@@ -156,7 +156,8 @@ class Conversation:
         if wrap_up and not self._warned:
             self._warned = True
             self.job.notice("Near a limit, so the agent was told to wrap up.", "warning")
-            self.thread.say(prompt("wrap_up"))
+            if not self.model.small:  # it is made to answer, and would take words for a new task
+                self.thread.say(prompt("wrap_up"))
 
     async def _reply(self) -> Reply:
         job = self.job

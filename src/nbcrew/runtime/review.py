@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import islice
-
-from narwhals.dependencies import is_into_dataframe
 
 from nbcrew.audit.live import candidates
-from nbcrew.context import describe, render_cells
+from nbcrew.context import render_cells
 from nbcrew.definitions import Agent
 from nbcrew.errors import ToolError
 from nbcrew.events import Found, Output, Superseded, severity_rank
@@ -25,7 +22,7 @@ AUDIT_FINDINGS = 40  # that the fact checker is told of, worst first
 
 # A small model reads some 200 characters a second, and loses its way in a long text.
 SMALL_CELLS = 2_000  # characters
-SMALL_TABLES, SMALL_FINDINGS, SMALL_TURNS = 2, 4, 4
+SMALL_FINDINGS = 5
 
 
 async def review(job: Job, agents: Sequence[Agent], execute: bool) -> str:
@@ -103,37 +100,25 @@ async def _is_small(job: Job, agent: Agent) -> bool:
 
 
 def _begin(job: Job, agent: Agent, role: str, small: bool, memos: Sequence[Job] = ()) -> Job:
-    """Start one reviewer. It is shown no other's memo but `memos`, and with them the audit."""
+    """Start one reviewer. It is shown no other's memo but `memos`."""
     tree = job.tree
     handed = Handed(memos={each.handle: each for each in memos})
-    if small:
-        agent = _narrowed(job, agent)
-        _hand_little(job, handed, with_tables=bool(agent.tools))
-    else:
-        handed.pieces["cells"] = render_cells(tree.notebook.cells, tree.share)
-    if memos:
+    handed.pieces["cells"] = (
+        _claims(job) if small else render_cells(tree.notebook.cells, tree.share)
+    )
+    if memos or (small and role == "statistician"):
         most = SMALL_FINDINGS if small else AUDIT_FINDINGS
         audited = listed(job.state.findings, most, messages=tree.share == "values")
         handed.pieces["the audit"] = Output(audited)
+    if small:  # left to explore, it runs code that tests nothing, so it reads the audit instead
+        agent = replace(agent, tools=(), delegates=())
     task = prompt(f"review_{role}_small" if small else f"review_{role}")
     return Job(tree, agent, task, handed, job).start(converse)
 
 
-def _narrowed(job: Job, agent: Agent) -> Agent:
-    """With few turns, and no tool but running code, if it has that."""
-    has = set(job.tree.catalog.resolve_tools(agent).names) - job.tree.withheld.keys()
-    tools = tuple(has & {"run_python"})
-    return replace(agent, tools=tools, delegates=(), max_turns=agent.max_turns or SMALL_TURNS)
-
-
-def _hand_little(job: Job, handed: Handed, with_tables: bool) -> None:
-    """The notebook's claims, without its code or plots, and a table or two to test them on."""
+def _claims(job: Job) -> Output:
+    """The notebook's text, without its code or plots."""
     tree = job.tree
     prose = [cell for cell in tree.notebook.cells if cell.kind == "markdown"]
     cells = prose if prose and tree.share == "values" else tree.notebook.cells
-    handed.pieces["cells"] = Output(render_cells(cells, tree.share, SMALL_CELLS).text)
-    tables = (name for name, value in tree.variables.items() if is_into_dataframe(value))
-    for name in islice(tables, SMALL_TABLES if with_tables else 0):
-        table = handed.variables[name] = tree.variables[name]
-        handed.pieces[name] = Output(describe(table, tree.share))
-        tree.named_globals.add(name)
+    return Output(render_cells(cells, tree.share, SMALL_CELLS).text)

@@ -24,6 +24,7 @@ from nbcrew.models.text_tools import RUN_PYTHON, prompt
 from nbcrew.models.types import Listener, Message, Reply, Request
 
 DRAFTS = 3  # of one attempt's code, when a draft is plainly no use
+ATTEMPTS_BESIDE_THE_AUDIT = 2
 CODE_TOKENS = 320
 ANSWER_TOKENS = 240
 PROSE_TOKENS = 512
@@ -48,9 +49,9 @@ async def reply(client: Client, request: Request, listener: Listener) -> Reply:
             request = replace(request, final=True)
         return await _speak(client, request, listener)
     goal = [Message("user", text)] if (text := shaping.goal(request.schema or {})) else []
-    checks = [Message("user", f"{prompt('small_audit')}\n{audited}")] if audited else []
-    led = replace(request, messages=(*_without_failures(asked), *checks, *goal), tools=())
-    if not (request.final or judging.settled(attempts)):
+    led = replace(request, messages=(*_without_failures(asked), *goal), tools=())
+    enough = audited and not request.schema and len(attempts) >= ATTEMPTS_BESIDE_THE_AUDIT
+    if not (request.final or enough or judging.settled(attempts)):
         code, usage = await _write_code(client, led, attempts, listener)
         return Reply(text_tools.read_call(f"{FENCE}python\n{code or 'pass'}", request), "", usage)
     if attempts and request.schema:
@@ -103,8 +104,12 @@ async def _answer(
     client: Client, led: Request, attempts: list[Attempt], audited: str, listener: Listener
 ) -> Reply:
     chosen = judging.best(attempts)
-    ask = Message("user", prompt("small_failed" if chosen.result.failed else "small_answer"))
-    asked = _followed_by(led, chosen.call, chosen.result, ask)
+    shown = [chosen.call, chosen.result] if chosen.has_values or not audited else []
+    if audited:  # only now: told earlier, it tries to redo the audit's checks, and can't
+        ask = prompt("small_audit").format(findings=audited)
+    else:
+        ask = prompt("small_failed" if chosen.result.failed else "small_answer")
+    asked = _followed_by(led, *shown, Message("user", ask))
     got = await client.send(asked, listener, stop=[FENCE], **_sampling(0, ANSWER_TOKENS))
     text = got.message.text.strip()
     if got.cut_off:  # asked again, it would start on more code
